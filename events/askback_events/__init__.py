@@ -1,0 +1,1 @@
+"""The log: event types, traces, the append-only store, the vault and the Merkle tree."""

@@ -1,0 +1,1 @@
+"""Tables folded from the log, and the runner that keeps and rebuilds them."""

@@ -1,0 +1,56 @@
+"""What every backend takes and gives. A backend makes one attempt and never raises: retrying is the run's job."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
+
+from askback_events.trace import Micros, Tokens
+
+BackendName = Literal["anthropic", "claude-cli", "openai-compatible"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    system: str
+    material: str
+    """The user message: transcript text and other data, already fenced."""
+    shape: type[BaseModel]
+    """What the reply must fit. The caller validates it."""
+    max_tokens: int
+    effort: Effort | None = None
+    timeout: float = 120
+
+
+@dataclass(frozen=True)
+class Fault:
+    code: str
+    """A fixed word such as `rate_limited`. It stands in events, logs and metrics."""
+    advice: str
+    """What happened and what to do, in askback's own words: a provider's message may quote the request."""
+    passing: bool
+    """Whether the same request may succeed later."""
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Exactly one of `text` and `fault` is set. What was billed is reported either way."""
+
+    sent: str
+    """The exact request, without credentials."""
+    raw: str | None = None
+    text: str | None = None
+    fault: Fault | None = None
+    model: str | None = None
+    request_id: str | None = None
+    stop_reason: str | None = None
+    tokens: Tokens | None = None
+    cost: Micros | None = None
+    """Set only where the backend itself knows the cost, as when nothing was billed; otherwise tokens are priced."""
+
+
+class Backend(Protocol):
+    def complete(self, request: Request) -> Reply: ...
