@@ -1,0 +1,52 @@
+"""Text as a reader meets it. Code is not prose, and Chinese and Japanese put no spaces between words."""
+
+import re
+import unicodedata
+
+_CODE = re.compile(r"(`+)[^`].*?\1", re.DOTALL)
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|\S")
+_TERM = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|[^\W\d_{_UNSPACED}]{{2,}}")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
+_FUNCTION_WORDS = re.compile(
+    r"an|the|it|its|they|them|their|this|that|these|those|you|your|is|are|was|were|be|been|do|does|did|has|have|had"
+    r"|will|would|can|could|may|should|of|in|on|at|to|for|from|by|with|as|into|and|or|but|if|so|than|then|because"
+    r"|not|no|what|which|who|why|how|when|where|while|each|one|both"
+)
+
+
+def plain(text: str) -> str:
+    """Without backticks, invisible characters, full-width forms or runs of space."""
+    visible = (c for c in unicodedata.normalize("NFKC", text) if c != "`" and unicodedata.category(c) != "Cf")
+    return " ".join("".join(visible).split())
+
+
+def prose(text: str) -> str:
+    """With each code span replaced by a neutral word."""
+    return plain(_CODE.sub("code", text))
+
+
+def code_spans(text: str) -> list[str]:
+    return [match[0] for match in _CODE.finditer(text)]
+
+
+def width(text: str) -> int:
+    """Columns on a screen, where a CJK character takes two."""
+    return sum(2 if unicodedata.east_asian_width(c) == "W" else 1 for c in plain(text))
+
+
+def tokens(text: str) -> list[str]:
+    """Words and single symbols, in order and in lower case."""
+    return _TOKEN.findall(plain(text).casefold())
+
+
+def terms(text: str) -> set[str]:
+    """The words that carry meaning, without their endings. In unspaced scripts, each pair of characters."""
+    found: set[str] = set()
+    for match in _TERM.finditer(plain(text).casefold()):
+        word = match[0]
+        if match["unspaced"]:
+            found.update(word[start : start + 2] for start in range(len(word) - 1))
+        elif not _FUNCTION_WORDS.fullmatch(word):
+            found.add(_ENDING.sub("", word))
+    return found
