@@ -1,0 +1,187 @@
+"""What a session's edits added and left standing. An edit may show only part of a file, so a file is known in passages.
+
+Where it is unclear whether a line survived, it counts as gone: silence costs less than a question about removed code.
+"""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+
+from askback.transcripts.digest import Digest, Edit
+
+
+@dataclass(frozen=True)
+class Line:
+    edit: int
+    """The index in `digest.edits` of the last edit that changed this line."""
+    path: str
+    number: int | None
+    text: str
+
+
+@dataclass
+class Passage:
+    """Consecutive lines of a file as they stand at the end of the session."""
+
+    path: str
+    start: int | None
+    texts: list[str]
+    added_by: list[int | None]
+    """For each line, the edit that added it, or None if it was there before."""
+
+    def added(self, row: int) -> Line | None:
+        edit = self.added_by[row]
+        if edit is None or not self.texts[row].strip():
+            return None
+        return Line(edit, self.path, None if self.start is None else self.start + row, self.texts[row])
+
+
+def shipped_lines(digest: Digest) -> list[Line]:
+    """The added lines that still stand, without blank ones, in the order of the edits that added them."""
+    lines = [
+        line
+        for passages in shipped_files(digest).values()
+        for passage in passages
+        for row in range(len(passage.texts))
+        if (line := passage.added(row))
+    ]
+    return sorted(lines, key=lambda line: line.edit)
+
+
+def shipped_files(digest: Digest) -> dict[str, list[Passage]]:
+    """All that the edits show of each file that remains, by path."""
+    files: dict[str, list[Passage]] = {}
+    for index, edit in enumerate(digest.edits):
+        if edit.abandoned or (edit.turn is not None and _turn_abandoned(digest, edit.turn)):
+            continue
+        if edit.after is None:
+            files.pop(edit.path, None)
+        elif edit.before is None:
+            files[edit.path] = [_rewritten(files.get(edit.path, []), edit, index)]
+        else:
+            passages = files.setdefault(edit.path, [])
+            if not _change_known_text(passages, edit, index):
+                _change_new_text(passages, edit, index)
+    return files
+
+
+def _turn_abandoned(digest: Digest, turn: int) -> bool:
+    return turn < len(digest.turns) and digest.turns[turn].abandoned
+
+
+def _plain(text: str | None) -> str:
+    return (text or "").removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _rows(text: str | None) -> list[str]:
+    return _plain(text).removesuffix("\n").split("\n") if text else []
+
+
+def _rewritten(passages: list[Passage], edit: Edit, index: int) -> Passage:
+    old = [text for passage in passages for text in passage.texts]
+    added_by = [origin for passage in passages for origin in passage.added_by]
+    new = _rows(edit.after)
+    return Passage(edit.path, 1, new, _origins(old, added_by, new, index))
+
+
+def _origins(old: list[str], added_by: list[int | None], new: list[str], index: int) -> list[int | None]:
+    """A line that was only moved or indented keeps its origin. Unlike a true diff, this takes linear time."""
+    earlier: defaultdict[str, deque[int | None]] = defaultdict(deque)
+    for text, origin in zip(old, added_by, strict=True):
+        earlier[text.strip()].append(origin)
+    return [same.popleft() if (same := earlier.get(text.strip())) else index for text in new]
+
+
+def _change_known_text(passages: list[Passage], edit: Edit, index: int) -> bool:
+    """Apply an edit whose old text lies inside a passage, if there is one."""
+    before, after = _plain(edit.before), _plain(edit.after)
+    if not before.strip():
+        return False
+    changed = False
+    for passage in passages:
+        text = "\n".join(passage.texts) + "\n"
+        places = _places(text, before, passage.start, edit.line)
+        for at in reversed(places):
+            first = text.count("\n", 0, at)
+            begin = text.rfind("\n", 0, at) + 1
+            end = text.index("\n", at + len(before) - 1) + 1
+            changed_text = text[begin:at] + after + text[at + len(before) : end]
+            old, new = _rows(text[begin:end]), _rows(changed_text)
+            rows = slice(first, first + len(old))
+            passage.added_by[rows] = _origins(old, passage.added_by[rows], new, index)
+            passage.texts[rows] = new
+            text = text[:begin] + "".join(f"{row}\n" for row in new) + text[end:]
+            line = edit.line if passage.start is None else passage.start + first
+            _shift([other for other in passages if other is not passage], line, len(new) - len(old))
+            changed = True
+    return changed
+
+
+def _places(text: str, before: str, start: int | None, line: int | None) -> list[int]:
+    """Where `before` stands. With no line to tell repeats apart, the edit is taken to replace them all."""
+    places = []
+    at = text.find(before)
+    row, counted = 0, 0
+    while at >= 0:
+        row, counted = row + text.count("\n", counted, at), at
+        if start is not None and start + row == line:
+            return [at]
+        places.append(at)
+        at = text.find(before, at + len(before))
+    if start is not None and line is not None and not start <= line < start + text.count("\n"):
+        return []
+    return places
+
+
+def _change_new_text(passages: list[Passage], edit: Edit, index: int) -> None:
+    """Start a passage. It takes over those added lines of other passages that the edit's old text shows again."""
+    old, new = _rows(edit.before), _rows(edit.after)
+    if not old and edit.line is not None and _insert(passages, edit.line, new, index):
+        return
+    added_by = _take_over(passages, old, edit.line)
+    shown = _plain(edit.before)
+    passages[:] = [p for p in passages if any(by is not None for by in p.added_by) or "\n".join(p.texts) not in shown]
+    _shift(passages, edit.line, len(new) - len(old))
+    passages.append(Passage(edit.path, edit.line, new, _origins(old, added_by, new, index)))
+
+
+def _insert(passages: list[Passage], line: int, new: list[str], index: int) -> bool:
+    for passage in passages:
+        if passage.start is not None and passage.start <= line <= passage.start + len(passage.texts):
+            row = line - passage.start
+            passage.texts[row:row] = new
+            passage.added_by[row:row] = [index] * len(new)
+            _shift([other for other in passages if other is not passage], line, len(new))
+            return True
+    return False
+
+
+def _take_over(passages: list[Passage], old: list[str], line: int | None) -> list[int | None]:
+    wanted: defaultdict[str, deque[int]] = defaultdict(deque)
+    for row, text in enumerate(old):
+        wanted[text.strip()].append(row)
+    added_by: list[int | None] = [None] * len(old)
+    for passage in passages:
+        if _apart(passage, line, len(old)):
+            continue
+        for row, text in enumerate(passage.texts):
+            if passage.added_by[row] is not None and (rows := wanted.get(text.strip())):
+                added_by[rows.popleft()] = passage.added_by[row]
+                passage.added_by[row] = None
+    return added_by
+
+
+def _apart(passage: Passage, line: int | None, length: int) -> bool:
+    if passage.start is None or line is None:
+        return False
+    return passage.start >= line + length or passage.start + len(passage.texts) <= line
+
+
+def _shift(passages: list[Passage], line: int | None, growth: int) -> None:
+    """Renumber what lies below an edit. An edit at an unknown line leaves every number in doubt."""
+    for passage in passages:
+        if growth == 0 or passage.start is None:
+            continue
+        if line is None:
+            passage.start = None
+        elif passage.start >= line:
+            passage.start = max(line, passage.start + growth)
