@@ -1,0 +1,53 @@
+"""No agent publishes a schema, so a field of the wrong type reads as absent and never raises."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+Record = dict[str, Any]
+
+LARGEST_COUNT = 2**31 - 1
+LAST_MILLISECOND = 253_402_300_799_000
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def mapping(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def sequence(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def mappings(value: object) -> list[Record]:
+    return [item for item in sequence(value) if isinstance(item, dict)]
+
+
+def count(value: object) -> int:
+    return value if type(value) is int and 0 <= value <= LARGEST_COUNT else 0
+
+
+def texts(content: object) -> list[str]:
+    """The text of a message's content, which may be a string, a block or a list of either."""
+    found = []
+    for block in content if isinstance(content, list) else [content]:
+        if isinstance(block, str):
+            found.append(block)
+        elif isinstance(block, dict) and not block.get("thought") and isinstance(block.get("text"), str):
+            found.append(block["text"])
+    return found
+
+
+def moment(value: object) -> datetime | None:
+    """An ISO time or epoch milliseconds, in UTC."""
+    if isinstance(value, str):
+        try:
+            parsed = datetime.fromisoformat(value)
+            return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            return None
+    if isinstance(value, int | float) and 0 < value <= LAST_MILLISECOND:
+        return datetime.fromtimestamp(value / 1000, UTC)
+    return None

@@ -1,0 +1,55 @@
+"""A walk back from the last record would drop parallel results and all before a damaged line.
+
+So a branch counts as abandoned only on evidence of a rewind: two typed prompts that follow the same message.
+"""
+
+from collections import defaultdict
+
+from askback.transcripts.formats.claude_code.records import Entry
+
+
+class Branches:
+    def __init__(self) -> None:
+        self._parents: dict[str, str | None] = {}
+        self._asides: set[str] = set()
+        self._prompts: dict[str, list[str]] = defaultdict(list)
+
+    def __contains__(self, uuid: str) -> bool:
+        return uuid in self._parents
+
+    def add(self, entry: Entry) -> None:
+        uuid = entry.uuid or ""
+        parent = entry.parent_uuid or entry.logical_parent_uuid
+        self._parents[uuid] = parent if parent != uuid else None
+        if entry.type not in ("user", "assistant") and not entry.logical_parent_uuid:
+            self._asides.add(uuid)
+
+    def mark_prompt(self, entry: Entry) -> None:
+        if not entry.uuid:
+            return
+        follows = self._parents[entry.uuid]
+        for _ in self._asides:  # Bounded, since damage can make a cycle.
+            if follows is None or follows not in self._asides:
+                break
+            follows = self._parents[follows]
+        self._prompts[follows or f"start of {entry.session_id}"].append(entry.uuid)
+
+    def abandoned(self) -> set[str]:
+        rivals = [prompts for prompts in self._prompts.values() if len(prompts) > 1]
+        if not rivals:
+            return set()
+        latest = self._latest_descendants()
+        dead: set[str] = set()
+        for prompts in rivals:
+            dead.update(sorted(prompts, key=latest.__getitem__)[:-1])
+        for uuid, parent in self._parents.items():
+            if parent in dead:
+                dead.add(uuid)
+        return dead
+
+    def _latest_descendants(self) -> dict[str, int]:
+        latest = {uuid: -1 if uuid in self._asides else place for place, uuid in enumerate(self._parents)}
+        for uuid, parent in reversed(self._parents.items()):
+            if parent is not None and parent in latest:
+                latest[parent] = max(latest[parent], latest[uuid])
+        return latest

@@ -1,0 +1,37 @@
+"""Which projects may be read. A mistake here sends someone's code away, so every doubt is settled as a refusal."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from os import PathLike
+
+_WINDOWS = re.compile(r"[A-Za-z]:|\\\\")
+
+Location = str | PathLike[str]
+
+
+def permitted(cwd: Location | None, allow: Sequence[Location], deny: Sequence[Location]) -> bool:
+    """Each rule is a folder or a glob, and covers all below it. Deny wins; an empty `allow` allows the rest.
+
+    The caller expands `~` and links. A session with no known folder passes only when there is no rule at all.
+    """
+    if not cwd:
+        return not allow and not deny
+    folder = _normal(cwd)
+    # Some file systems ignore case, and which one this is cannot be told from the path.
+    if any(_covers(_normal(rule).casefold(), folder.casefold()) for rule in deny):
+        return False
+    return not allow or any(_covers(_normal(rule), folder) for rule in allow)
+
+
+def _normal(location: Location) -> str:
+    path = str(location)
+    if _WINDOWS.match(path):
+        path = path.replace("\\", "/").casefold()
+    return posixpath.normpath(path).rstrip("/")
+
+
+def _covers(rule: str, folder: str) -> bool:
+    inside = folder + "/"
+    return inside.startswith(rule + "/") or fnmatchcase(inside, rule.removesuffix("/**") + "/*")

@@ -1,0 +1,79 @@
+"""A format is one module under `formats` that defines READER. Nothing lists them, so adding one edits no other code."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+from askback.transcripts import formats
+from askback.transcripts.conversation import Conversation
+from askback.transcripts.digest import Format
+from askback.transcripts.fields import Record
+from askback.transcripts.source import Source
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A session that an agent keeps, found without reading it. Only a database's sessions need `session_id`."""
+
+    source: Format
+    path: Path
+    modified: datetime
+    session_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Database:
+    """How to read a format that keeps many sessions in one SQLite file."""
+
+    sessions: Callable[[Path], list[Candidate] | None]
+    """None where the database is some other program's."""
+
+    read: Callable[[Path, str], Conversation | None]
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: Format
+
+    recognises: Callable[[Record], bool]
+    """Whether one record could only be from this format."""
+
+    read: Callable[[Source], Conversation | None]
+    """None where the file is no session of its own, as a subagent's is not."""
+
+    folders: Callable[[Path, Mapping[str, str]], list[Path]]
+    """Where the agent keeps sessions, given a home and an environment."""
+
+    files: Callable[[Path], Iterable[Path]]
+    """The transcripts in one of those folders, without twins and, where the layout shows them, subagents."""
+
+    principal: Callable[[Path, Record], Path] = lambda path, opening: path
+    """The file to read in this one's place: a subagent's parent, or the fuller of two twins."""
+
+    database: Database | None = None
+
+
+@cache
+def readers() -> tuple[Reader, ...]:
+    modules = pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")
+    return tuple(importlib.import_module(module.name).READER for module in modules)
+
+
+def dated(source: Format, paths: Iterable[Path]) -> Iterator[Candidate]:
+    for path in paths:
+        try:
+            modified = path.stat().st_mtime
+        except OSError:  # Agents delete old transcripts at any moment.
+            continue
+        yield Candidate(source, path, datetime.fromtimestamp(modified, UTC))
+
+
+def configured(environment: Mapping[str, str], name: str, home: Path, default: Path) -> Path:
+    value = environment.get(name, "")
+    if value == "~" or value.startswith(("~/", "~\\")):
+        return home / value[2:]
+    return Path(value) if value else default

@@ -1,0 +1,183 @@
+"""A transcript can be larger than memory and still being written, so it is streamed and a bad line costs only itself."""
+
+import codecs
+import io
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, TypeVar, cast
+
+import msgspec
+
+from askback.errors import Invalid, NotFound, TooLarge
+from askback.transcripts.damage import salvage
+from askback.transcripts.fields import Record
+
+FILE_LIMIT = 4 * 2**30
+"""Bytes in one file, after decompression."""
+
+RECORD_LIMIT = 64 * 2**20
+"""Bytes in one line, or in a file that is a single JSON document."""
+
+_BUFFER = 2**18
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
+_SQLITE = b"SQLite format 3\0"
+_WIDE_OPENINGS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    b"{\0": "utf-16-le",
+    b"\0{": "utf-16-be",
+}
+
+Shape = TypeVar("Shape")
+
+
+class Unrecognised(Invalid):
+    """The file is in no format that this version reads. That is never taken for a silent session."""
+
+
+class Source:
+    """One file, and what its latest reading had to leave out."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.read = 0
+        self.skipped = 0
+        self.over_limit = 0
+        with self._explained():
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise Invalid(f"{path} is not a regular file.")
+            with path.open("rb") as file:
+                self._magic = file.read(len(_SQLITE))
+        self.is_empty = not self._magic
+        self.is_database = self._magic == _SQLITE
+        if status.st_size > FILE_LIMIT and not self.is_database:
+            raise self._too_large()
+
+    def records(self) -> Iterator[Record]:
+        return self.records_as(dict)
+
+    def records_as(self, shape: type[Shape]) -> Iterator[Shape]:
+        """Each line, or the whole file as one record where it is an indented JSON document."""
+        self.read = self.skipped = self.over_limit = 0
+        decode = _decoder(cast(Any, shape)).decode
+        with self._explained(), self._opened() as stream:
+            for line in self._lines(stream):
+                try:
+                    record = decode(line)
+                except (ValueError, RecursionError):
+                    yield from self._salvaged(line, shape)
+                else:
+                    self.read += 1
+                    yield record
+
+    def _salvaged(self, line: bytes, shape: type[Shape]) -> Iterator[Shape]:
+        try:
+            for piece in salvage(line):
+                try:
+                    record = msgspec.json.decode(piece or b"", type=shape)
+                except ValueError:
+                    self.skipped += 1
+                else:
+                    self.read += 1
+                    yield record
+        except RecursionError:
+            self.skipped += 1
+            self.over_limit += 1
+
+    def _lines(self, stream: IO[bytes]) -> Iterator[bytes]:
+        size = 0
+        started = overlong = False
+        while line := stream.readline(RECORD_LIMIT + 1):
+            size += len(line)
+            if size > FILE_LIMIT:
+                raise self._too_large()
+            if overlong or len(line) > RECORD_LIMIT:
+                self.skipped += not overlong
+                self.over_limit += not overlong
+                overlong = not line.endswith(b"\n")
+            elif started:
+                yield line
+            elif first := line.removeprefix(codecs.BOM_UTF8).strip():
+                started = True
+                yield from self._document(stream) if first == b"{" else [first]
+
+    def _document(self, stream: IO[bytes]) -> Iterator[bytes]:
+        following = stream.readline(RECORD_LIMIT)
+        if following.startswith(b"{"):  # The lone brace is a cut line of a log.
+            self.skipped += 1
+            yield following
+            return
+        document = b"{" + following + stream.read(RECORD_LIMIT)
+        if len(document) > RECORD_LIMIT:
+            raise TooLarge(f"{self.path} is one JSON document of more than {RECORD_LIMIT >> 20} MiB.")
+        yield document
+        if self.skipped and not self.read and b'"messages"' in document:
+            raise Invalid(f"{self.path} is a JSON document that is cut short or damaged. Try again once it is whole.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        with ExitStack() as stack:
+            stream: IO[bytes] = stack.enter_context(self.path.open("rb", buffering=_BUFFER))
+            encoding = next((name for start, name in _WIDE_OPENINGS.items() if self._magic.startswith(start)), None)
+            if encoding:
+                stream = io.BufferedReader(_Chunks(_as_utf8(stream, encoding)), _BUFFER)
+            elif self._magic.startswith(_ZSTANDARD):
+                stream = io.BufferedReader(_Chunks(self._decompressed(stream)), _BUFFER)
+            yield stream
+
+    def _decompressed(self, stream: IO[bytes]) -> Iterator[bytes]:
+        import zstandard
+
+        reader = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+        try:
+            while chunk := reader.read(_BUFFER):
+                yield chunk
+        except zstandard.ZstdError:
+            if not self.read:
+                raise Invalid(f"{self.path} is compressed and damaged.") from None
+            self.skipped += 1
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise NotFound(f"{self.path} does not exist.") from None
+        except OSError as error:
+            raise Invalid(f"{self.path} cannot be read: {error.strerror}.") from None
+
+    def _too_large(self) -> TooLarge:
+        return TooLarge(f"{self.path} holds more than {FILE_LIMIT >> 30} GiB, which is the limit for a transcript.")
+
+
+@cache
+def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape)
+
+
+def _as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
+    for text in codecs.iterdecode(iter(lambda: stream.read(_BUFFER), b""), encoding, errors="replace"):
+        yield text.encode()
+
+
+class _Chunks(io.RawIOBase):
+    """Chunks of bytes as a file, so that the buffered reader does the splitting into lines."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._left = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._left or next(self._chunks, b"")
+        size = min(len(buffer), len(chunk))
+        buffer[:size], self._left = chunk[:size], chunk[size:]
+        return size
