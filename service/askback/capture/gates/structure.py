@@ -33,7 +33,7 @@ _LABEL = re.compile(r"\(?[A-Da-d][.):] ")
 _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|(?<!\w)\'[^\']*\'(?!\w)')
 # A sentence's question mark touches the word before it and ends the sentence. In code it follows a space or an
 # operator (`id = ?`, `(?, ?)`, `.*?`), or more code follows at once (`a?.b`, `/search?q=`, `name?: string`).
-_QUESTION_MARK = re.compile(r"(?<=[\w)\]%])\?+(?=$| [^a-z]|[\u3040-\u9fff])")
+_QUESTION_MARK = re.compile(r"(?<=[\w)\]%])\?+(?=$| [^a-z]| (?:wh|how)|[\u3040-\u9fff])")
 _JOINED_QUESTION = re.compile(
     r"\b(?:what|which|why|how)\b[^.?]*(?:, and (?:what|which|why|how)\b[^.?]*| and why)\?", re.IGNORECASE
 )
