@@ -1,0 +1,1 @@
+"""The ways to reach a model. Each SDK is imported only when its backend is opened."""

@@ -1,0 +1,127 @@
+"""What tokens cost. An unknown price is None, never zero, and amounts round up so that a budget is never overrun."""
+
+import json
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from decimal import Decimal
+from pathlib import Path
+from types import MappingProxyType
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from askback.backends.call import Request
+from askback.errors import Invalid
+from askback_events.trace import Micros, Tokens
+
+FRAMING_TOKENS = 2000
+"""An allowance for what a provider adds to a request: role markers and its own instructions for structured output."""
+
+Rate = Annotated[Decimal, Field(ge=0, le=1_000_000)]
+"""US dollars for a million tokens, which is also micros for one."""
+
+
+class Price(BaseModel):
+    """A cache rate that is left out is the input rate."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+    def of(self, tokens: Tokens) -> Micros:
+        read = self.input if self.cache_read is None else self.cache_read
+        write = self.input if self.cache_write is None else self.cache_write
+        uncached = tokens.input * self.input + tokens.output * self.output
+        return math.ceil(uncached + tokens.cache_read * read + tokens.cache_write * write)
+
+
+# Models that are newer than the data in genai-prices. Its own entry wins as soon as it has one.
+_BUILT_IN = {
+    "claude-sonnet-5-6": Price(
+        input=Decimal(2), output=Decimal(10), cache_read=Decimal("0.1"), cache_write=Decimal("2.5")
+    ),
+    "claude-opus-5-6": Price(input=Decimal(4), output=Decimal(20), cache_read=Decimal("0.2"), cache_write=Decimal(5)),
+}
+_DATE = re.compile(r"-\d{8}$")
+
+
+class Prices:
+    def __init__(self, overrides: Mapping[str, Price] = MappingProxyType({})) -> None:
+        self._overrides = dict(overrides)
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        """Reads a TOML file that has one table for each model."""
+        return cls({model: _price(path, model, entry) for model, entry in _tables(path).items()})
+
+    def cost(self, model: str, tokens: Tokens) -> Micros | None:
+        # A reply may name a dated snapshot of the model that was asked for.
+        undated = _DATE.sub("", model)
+        if override := self._overrides.get(model) or self._overrides.get(undated):
+            return override.of(tokens)
+        listed = _listed_cost(model, tokens)
+        if listed is None and undated in _BUILT_IN:
+            return _BUILT_IN[undated].of(tokens)
+        return listed
+
+    def ceiling(self, model: str, input_bytes: int, max_tokens: int) -> Micros | None:
+        """The most that one request can cost: no token is shorter than a byte, and each is billed at the top rate."""
+        most = input_bytes + FRAMING_TOKENS
+        extremes = (
+            Tokens(input=most, output=max_tokens),
+            Tokens(input=0, output=max_tokens, cache_write=most),
+            Tokens(input=0, output=max_tokens, cache_read=most),
+        )
+        costs = [cost for tokens in extremes if (cost := self.cost(model, tokens)) is not None]
+        return max(costs, default=None)
+
+
+def input_bytes(request: Request) -> int:
+    """The size to give to `ceiling`. The schema is billed as input too."""
+    parts = (request.system, request.material, json.dumps(request.shape.model_json_schema()))
+    return sum(len(part.encode("utf-8", "replace")) for part in parts)
+
+
+def _listed_cost(model: str, tokens: Tokens) -> Micros | None:
+    from genai_prices import Usage, calc_price
+
+    # Its input count includes the cached tokens, which ours leaves out.
+    usage = Usage(
+        input_tokens=tokens.input + tokens.cache_read + tokens.cache_write,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+        output_tokens=tokens.output,
+    )
+    try:
+        return math.ceil(calc_price(usage, model).total_price * 1_000_000)
+    except LookupError:
+        return None
+
+
+def _tables(path: Path) -> dict[str, object]:
+    try:
+        data = path.read_bytes()
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        return tomllib.loads(text, parse_float=Decimal)
+    except OSError as error:
+        raise Invalid(f"The price table {path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Invalid(f"The price table {path} is not text that askback can read. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise Invalid(f"The price table {path} is not valid TOML: {error}.") from None
+
+
+def _price(path: Path, model: str, entry: object) -> Price:
+    try:
+        return Price.model_validate(entry)
+    except ValidationError as error:
+        causes = "; ".join(f"{'.'.join(map(str, (model, *cause['loc'])))}: {cause['msg']}" for cause in error.errors())
+        raise Invalid(
+            f"The price table {path} has a bad entry ({causes}). Give each model a table with its name in quotes, "
+            'such as ["my-model.1"], and input and output in dollars for a million tokens.'
+        ) from None
