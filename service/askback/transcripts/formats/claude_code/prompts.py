@@ -29,7 +29,7 @@ _COMMAND = re.compile(
     r"<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>\s*<command-args>"
 )
 _REFUSALS = ("The user doesn't want to proceed", "The user doesn't want to take this action", "Permission ")
-_FEEDBACK = re.compile(r"the user said:|provided the following reason for the rejection:")
+_FEEDBACK = re.compile(r"the user said:")
 
 
 def may_be_typed(entry: Entry) -> bool:

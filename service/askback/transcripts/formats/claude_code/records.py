@@ -14,7 +14,8 @@ BOOKKEEPING = frozenset(
     {
         *("system", "progress", "summary", "file-history-snapshot", "file-history-delta", "last-prompt", "mode"),
         *("permission-mode", "ai-title", "custom-title", "agent-name", "pr-link", "bridge-session", "tag"),
-        *("api-request-blob", "call-started"),
+        *("api-request", "api-request-blob", "api-request-route", "api-request-shape", "call-started", "tools-used"),
+        *("atis-latch", "cost-state"),
     }
 )
 
