@@ -1,0 +1,76 @@
+"""Measures retrieval and declining on model-labelled questions about a pinned package.
+
+python benchmarks/retrieval.py [--embeddings] [--details]
+"""
+
+import argparse
+import sys
+import time
+import tomllib
+from importlib.metadata import distribution
+from pathlib import Path
+
+from askback.explain.citations import check
+from askback.explain.embeddings import Embeddings
+from askback.explain.passage import Passage
+from askback.explain.retrieval import Index
+from askback.explain.tree import read_tree
+
+QUESTIONS = Path(__file__).with_name("retrieval_questions.toml")
+
+
+def resolves(passage: Passage, root: Path) -> bool:
+    """A citation of the passage passes the check, and the file on disk has the passage's text at those lines."""
+    on_disk = (root / passage.path).read_text(encoding="utf-8").split("\n")[passage.start - 1 : passage.end]
+    return "\n".join(on_disk) == passage.text and bool(check(f"See {passage}.", [passage]).citations)
+
+
+def measure(name: str, cases: list[dict], index: Index, root: Path, details: bool) -> None:
+    inside = first = hits = answered = declined = shown = resolved = 0
+    for case in cases:
+        found = index.search(case["question"], limit=5)
+        right = [passage.path in case["files"] for passage in found.passages]
+        shown += len(found.passages)
+        resolved += sum(resolves(passage, root) for passage in found.passages)
+        if case["files"]:
+            inside += 1
+            first += any(right[:1])
+            hits += any(right)
+            answered += found.covered
+        else:
+            declined += not found.covered
+        wrong = not (any(right) and found.covered) if case["files"] else found.covered
+        if wrong or details:
+            verdict = "answered" if found.covered else "declined"
+            rank = right.index(True) + 1 if any(right) else "-"
+            print(f"  {'MISS' if wrong else 'ok  '} {verdict} rank {rank}  {case['question']}")
+    print(
+        f"{name}: hit@1 {first}/{inside}, hit@5 {hits}/{inside}, answered {answered}/{inside}, "
+        f"outside and declined {declined}/{len(cases) - inside}, citations resolving {resolved}/{shown}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--embeddings", action="store_true", help="blend in the local model")
+    parser.add_argument("--details", action="store_true", help="list every question, not only the misses")
+    options = parser.parse_args()
+
+    questions = tomllib.loads(QUESTIONS.read_text(encoding="utf-8"))
+    package = distribution(questions["package"])
+    if package.version != questions["version"]:
+        sys.exit(f"The questions are about {package.name} {questions['version']}, but {package.version} is installed.")
+    root = Path(str(package.locate_file(questions["package"])))
+
+    started = time.perf_counter()
+    passages = read_tree(root).passages
+    index = Index(passages, Embeddings() if options.embeddings else None)
+    files = len({passage.path for passage in passages})
+    print(f"{len(passages)} passages of {files} files, read and indexed in {time.perf_counter() - started:.1f} s")
+    for name, cases in questions.items():
+        if isinstance(cases, list):
+            measure(name, cases, index, root, options.details)
+
+
+if __name__ == "__main__":
+    main()

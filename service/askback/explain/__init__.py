@@ -1,0 +1,1 @@
+"""Answers to questions about code, drawn only from passages that were retrieved and citing their lines."""
