@@ -1,0 +1,49 @@
+"""One entry in the log of corrections. Its texts are short, because they end up in an agent's instructions."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from askback.corrections.markers import Strength
+
+MOST_WORDS = 30
+MOST_CHARACTERS = 1000
+
+
+def shortened(text: str) -> str:
+    """The text on one line, cut to what an entry may hold."""
+    whole = " ".join(text.split())
+    kept = " ".join(text.split()[:MOST_WORDS])
+    return whole if kept == whole and len(whole) <= MOST_CHARACTERS else kept[: MOST_CHARACTERS - 1] + "…"
+
+
+def _short(text: str) -> str:
+    words = text.split()
+    if not words:
+        raise ValueError("must not be empty")
+    if len(words) > MOST_WORDS:
+        raise ValueError(f"has {len(words)} words, and may have {MOST_WORDS} at most")
+    return " ".join(words)
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("is out of range") from None
+
+
+_ShortText = Annotated[str, Field(max_length=MOST_CHARACTERS), AfterValidator(_short)]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    timestamp: Annotated[datetime, AfterValidator(_in_utc)]
+    failure: _ShortText
+    correction: _ShortText
+    context: _ShortText | None = None
+    tokens_wasted: int | None = Field(default=None, ge=0, le=10**12)
+    source: Literal["user", "self"]
+    strength: Strength
