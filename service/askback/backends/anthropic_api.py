@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 import anthropic
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from askback.backends import faults, transport
 from askback.backends.call import Fault, Reply, Request
-from askback.backends.usage import Usage
+from askback_events.trace import Tokens
 
 DEFAULT_URL = "https://api.anthropic.com"
 
@@ -25,11 +25,26 @@ class _Block(BaseModel):
     text: str = ""
 
 
+class _Usage(BaseModel):
+    input_tokens: NonNegativeInt
+    output_tokens: NonNegativeInt
+    cache_read_input_tokens: NonNegativeInt | None = None
+    cache_creation_input_tokens: NonNegativeInt | None = None
+
+    def tokens(self) -> Tokens:
+        return Tokens(
+            input=self.input_tokens,
+            output=self.output_tokens,
+            cache_read=self.cache_read_input_tokens or 0,
+            cache_write=self.cache_creation_input_tokens or 0,
+        )
+
+
 class _Message(BaseModel):
     content: list[_Block] | None
     model: str | None = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: _Usage | None = None
 
 
 class AnthropicApi:

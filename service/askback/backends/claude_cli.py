@@ -15,11 +15,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from askback.backends import faults
 from askback.backends.call import Fault, Reply, Request
-from askback.backends.usage import Usage
+from askback_events.trace import Micros, Tokens
 
 _SYSTEM_FILE = "system.txt"
 _LOG_IN = "Run `claude` and log in."
@@ -27,23 +27,35 @@ _LOG_IN = "Run `claude` and log in."
 _NO_COMMAND = Fault(
     "no_command", "The claude command is not on PATH or cannot start. Install Claude Code.", passing=False
 )
-_NOT_LOGGED_IN = Fault("no_key", f"The claude command is not logged in. {_LOG_IN}", passing=False)
 _FAILED = Fault(
     "command_failed",
     "The claude command gave no result. Check that it is up to date; its own message is in the trace.",
     passing=True,
 )
+_API_ERRORS = {
+    "no_credential": Fault("no_key", f"The claude command is not logged in. {_LOG_IN}", passing=False),
+    "max_output_tokens": faults.TRUNCATED,
+    "connection_failed": faults.DISCONNECTED,
+    "unexpected_response": faults.BAD_RESPONSE,
+}
+
+
+class _Usage(BaseModel):
+    input: NonNegativeInt = Field(alias="inputTokens")
+    output: NonNegativeInt = Field(alias="outputTokens")
+    cache_read: NonNegativeInt = Field(default=0, alias="cacheReadInputTokens")
+    cache_write: NonNegativeInt = Field(default=0, alias="cacheCreationInputTokens")
 
 
 class _Result(BaseModel):
     is_error: bool
+    terminal_reason: str | None = None
     structured_output: Any = None
     stop_reason: str | None = None
     api_error: str | None = None
     api_error_status: int | None = None
     total_cost_usd: Decimal | None = Field(default=None, ge=0)
-    usage: Usage | None = None
-    models: dict[str, Any] = Field(default={}, alias="modelUsage")
+    models: dict[str, _Usage] = Field(default={}, alias="modelUsage")
 
 
 class ClaudeCli:
@@ -52,6 +64,9 @@ class ClaudeCli:
         self._environ = {name: value for name, value in environ.items() if not name.startswith("ASKBACK_")}
 
     def complete(self, request: Request) -> Reply:
+        # The command takes a prompt that opens with a slash for one of its own commands.
+        if request.material.lstrip().startswith("/"):
+            request = replace(request, material=f"Input:\n{request.material}")
         arguments, settings = _arguments(request), _settings(request)
         sent = json.dumps(
             {"arguments": arguments, "environment": settings, "system": request.system, "stdin": request.material},
@@ -97,6 +112,7 @@ def _settings(request: Request) -> dict[str, str]:
         "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens),
         "CLAUDE_CODE_MAX_RETRIES": "0",
+        "MAX_STRUCTURED_OUTPUT_RETRIES": "1",
     }
 
 
@@ -127,24 +143,45 @@ def _read(reply: Reply, request: Request) -> Reply:
         result = _Result.model_validate_json(reply.raw or "")
     except ValidationError:
         return replace(reply, fault=_FAILED)
-    reply = replace(
-        reply,
-        model=next(iter(result.models), None),
-        stop_reason=result.stop_reason,
-        tokens=result.usage.tokens() if result.usage else None,
-        cost=None if result.total_cost_usd is None else math.ceil(round(result.total_cost_usd * 1_000_000, 3)),
-    )
+    reply = replace(reply, model=next(iter(result.models), None), stop_reason=result.stop_reason)
+    if result.total_cost_usd is not None and not _lost_an_answer(result):
+        reply = replace(reply, tokens=_tokens(result), cost=_micros(result.total_cost_usd))
     if fault := _fault(result):
         return replace(reply, fault=fault)
     return faults.accept(reply, json.dumps(result.structured_output, ensure_ascii=False), request.shape)
 
 
+def _tokens(result: _Result) -> Tokens:
+    """From the counts for each model, since the result's own `usage` can be zero after a billed failure."""
+    used = result.models.values()
+    return Tokens(
+        input=sum(usage.input for usage in used),
+        output=sum(usage.output for usage in used),
+        cache_read=sum(usage.cache_read for usage in used),
+        cache_write=sum(usage.cache_write for usage in used),
+    )
+
+
+def _micros(dollars: Decimal) -> Micros:
+    # The command adds in floating point, whose noise must not round up to a whole micro.
+    return math.ceil(round(dollars * 1_000_000, 3))
+
+
 def _fault(result: _Result) -> Fault | None:
     """The result's `subtype` says "success" even when the call failed, so it is not consulted."""
-    if result.api_error == "no_credential":
-        return _NOT_LOGGED_IN
+    if result.api_error in _API_ERRORS:
+        return _API_ERRORS[result.api_error]
     if result.api_error_status:
         return faults.of_status(result.api_error_status, remedy_for_401=_LOG_IN)
     if result.stop_reason == "refusal":
         return faults.REFUSED
+    if result.terminal_reason == "structured_output_retry_exhausted":
+        return faults.MALFORMED
     return _FAILED if result.is_error else None
+
+
+def _lost_an_answer(result: _Result) -> bool:
+    """The command counts only the answers that reached it, and reports zero for the rest."""
+    if result.api_error_status:
+        return not faults.turned_away(result.api_error_status)
+    return result.api_error in ("connection_failed", "unexpected_response")

@@ -1,6 +1,7 @@
 """Ollama, llama.cpp and vLLM. Some routes ignore a schema without a word, so each server gets one that enforces it."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ from askback.backends.chat_routes import OLLAMA, OPENAI, Route
 _BAD_URL = Fault("bad_url", "Set the recipe's base_url to the model server's http or https address.", passing=False)
 _BAD_KEY = Fault("no_key", "ASKBACK_LOCAL_API_KEY holds characters that no key has. Set it again.", passing=False)
 _STOPS = {"length": faults.TRUNCATED, "content_filter": faults.REFUSED}
+_OVERFLOW = re.compile(r"context (?:length|size)")
 
 
 class OpenAiCompatible:
@@ -81,6 +83,9 @@ def _rejected(reply: Reply, response: httpx2.Response) -> Reply:
     fault = faults.of_status(
         status, remedy_for_401="Check ASKBACK_LOCAL_API_KEY.", retry_after=response.headers.get("retry-after")
     )
+    # These servers report a prompt that does not fit as a plain 400, and only the message tells it apart.
+    if status == 400 and _OVERFLOW.search(response.text):
+        fault = faults.TOO_LARGE
     return replace(reply, fault=fault, cost=0 if faults.turned_away(status) else None)
 
 
