@@ -72,6 +72,11 @@ def test_an_answer_with_no_cited_claim_comes_out_empty(answer):
     assert check(answer, PASSAGES).answer == ""
 
 
+def test_a_long_run_of_citations_is_checked():
+    checked = check("It adds up. " + "src/cart.py:10 " * 200 + "and so on", PASSAGES)
+    assert [str(citation) for citation in checked.citations] == ["src/cart.py:10"]
+
+
 def test_code_must_be_a_quotation():
     checked = check("See cart.py:10.\n\n```py\nstep(10)\n...\nstep(12)\n```\n\n    rm -rf build\n", PASSAGES)
     assert checked.answer == "See cart.py:10.\n\n```\nstep(10)\n...\nstep(12)\n```"

@@ -63,7 +63,8 @@ def _citation_pattern(passages: Sequence[Passage]) -> re.Pattern[str]:
 
 def _claims(line: str, pattern: re.Pattern[str]) -> list[str]:
     """Sentences. Citations that trail a full stop belong to the sentence before them."""
-    trailing = re.compile(rf"(?:[(`]*{pattern.pattern}[`)]*[,;.]?(?: |$))+(?![a-z])")
+    # A path can match in two ways, so without the atomic group a run of citations takes exponential time.
+    trailing = re.compile(rf"(?>[(`]*{pattern.pattern}[`)]*[,;.]?(?: |$))+(?![a-z])")
     claims, start = [], 0
     for found in _CODE_OR_SENTENCE_END.finditer(line):
         if found["end"] and found.end() > start:

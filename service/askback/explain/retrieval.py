@@ -91,7 +91,8 @@ class Index:
         # A small source lacks most ordinary words, so their absence says little about the question.
         if self._small and 3 * len(held) >= len(asked):
             return True
-        if len(held) >= _ENOUGH_WORDS and held.intersection(terms(_name(self._passages[number]))):
+        named = not held.isdisjoint(terms(_name(self._passages[number])))
+        if named and len(held) >= min(_ENOUGH_WORDS, len(asked) / 2):
             return True
         return math.fsum(map(self._rarity, held)) >= _ENOUGH_COVERAGE * math.fsum(map(self._rarity, asked))
 

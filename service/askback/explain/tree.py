@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from askback.errors import Invalid, TooLarge
 from askback.explain.chunking import split
@@ -129,7 +130,7 @@ def _rules_above(root: Path) -> _Rules:
 
 def _rules_in(folder: Path) -> _Rules:
     files = [file for file in (folder / ".git/info/exclude", folder / ".gitignore") if file.is_file()]
-    patterns = []
+    patterns: list[GitIgnoreSpecPattern] = []
     for line in (line for file in files for line in _decoded(file.read_bytes()).split("\n")):
         # Git skips a malformed pattern and applies the rest.
         with suppress(ValueError, re.error):
