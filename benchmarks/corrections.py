@@ -42,11 +42,11 @@ def share(part: int, whole: int) -> str:
     return f"{part}/{whole} = {part / whole:.2f}" if whole else "none"
 
 
-def report(name: str, turns: list[tuple[str, bool, str | None]]) -> None:
+def report(turns: list[tuple[str, bool, str | None]]) -> None:
     corrections = sum(label for _, label, _ in turns)
     fired = Counter(marker for _, _, marker in turns if marker)
     right = Counter(marker for _, label, marker in turns if marker and label)
-    print(f"{name}: {len(turns)} turns, {corrections} corrections")
+    print(f"{len(turns)} turns, {corrections} corrections")
     rows = [(marker, right[marker], count) for marker, count in fired.most_common()]
     for marker, hits, count in [*rows, ("all", right.total(), fired.total())]:
         print(f"  {marker:<12} precision {share(hits, count):<14} recall {share(hits, corrections)}")
@@ -58,13 +58,10 @@ def main() -> None:
     parser.add_argument("--details", action="store_true", help="print each miss and false alarm")
     options = parser.parse_args()
 
-    everything = []
-    for name, files in json.loads(LABELS.read_text(encoding="utf-8")).items():
-        turns = [turn for file, labels in files.items() for turn in judged(options.folder / file, labels)]
-        report(name, turns)
-        everything += turns
-    report("together", everything)
-    for text, label, marker in everything:
+    files = json.loads(LABELS.read_text(encoding="utf-8"))
+    turns = [turn for file, labels in files.items() for turn in judged(options.folder / file, labels)]
+    report(turns)
+    for text, label, marker in turns:
         if options.details and label != bool(marker):
             print(f"false alarm ({marker})" if marker else "missed", repr(text[:120]))
 

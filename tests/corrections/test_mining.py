@@ -27,6 +27,7 @@ def markers(*turns):
     [
         ("No, keep the old name.", "no"),
         ("hmm, nope", "no"),
+        ("No global state! Pass it in.", "no"),
         ("I told you to leave the schema alone", "told-you"),
         ("Don’t touch the lock file.", "stop"),
         ("Wait, that deletes the row.", "stop"),
@@ -48,6 +49,7 @@ def test_a_correction_names_the_marker_that_fired(prompt, marker):
         "Now add a discount.",
         "No worries, carry on.",
         "No, thanks.",
+        "No problem!",
         "Nothing else for today.",
         "Never mind, add a footer.",
         "Don't forget the changelog.",

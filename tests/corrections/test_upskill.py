@@ -87,4 +87,12 @@ def test_a_long_text_is_cut_on_import_and_reported_but_refused_elsewhere():
 
 def test_half_a_surrogate_pair_does_not_stop_an_export():
     imported = parsed(json.dumps(PLAIN | {"failure": "cut \ud83d"}))
-    assert json.loads(render(imported.entries))["failure"] == "cut ?"
+    assert json.loads(render(imported.entries))["failure"] == "cut \ufffd"
+
+
+def test_no_entry_holds_a_secret_or_a_terminal_escape():
+    token = "ghp_" + "q7Zt3Vb9Kd2Xw8Rm5Lp1Nc6Hy4Js0Fg7TaBe"
+    record = PLAIN | {"failure": f"\x1b[31mPrinted {token}"}
+    for entry in (Entry(**record), *parsed(lines(record)).entries):
+        assert token not in entry.failure
+        assert "\x1b" not in entry.failure

@@ -1,4 +1,4 @@
-"""One entry in the log of corrections. Its texts are short, because they end up in an agent's instructions."""
+"""One entry in the log of corrections. Its texts end up in an agent's instructions, so they are short and redacted."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from askback.corrections.markers import Strength
+from askback.transcripts.redaction import redact
 
 MOST_WORDS = 30
 MOST_CHARACTERS = 1000
@@ -19,7 +20,7 @@ def shortened(text: str) -> str:
 
 
 def _short(text: str) -> str:
-    words = text.split()
+    words = redact(text).split()
     if not words:
         raise ValueError("must not be empty")
     if len(words) > MOST_WORDS:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from askback.corrections.entry import Entry, shortened
 from askback.errors import Invalid
+from askback.transcripts.redaction import redact
 
 _TEXTS = ("failure", "correction", "context")
 _CHOICES = ("source", "strength")
@@ -26,7 +27,7 @@ class Imported:
 
 
 def parse(saved: bytes, name: str) -> Imported:
-    """The entries of a file, which errors call `name`. Its texts are not yet redacted."""
+    """The entries of a file, which errors call `name`."""
     imported = Imported()
     for line, record in _records(_decoded(saved, name), name):
         if not isinstance(record, dict):
@@ -75,11 +76,11 @@ def _records(text: str, name: str) -> Iterator[tuple[int, object]]:
 
 
 def _tidied(record: dict[str, Any]) -> dict[str, Any]:
-    """The fields without the slips of an edit by hand: stray spaces, capitals, and empty values."""
+    """The fields without secrets, or the slips of an edit by hand: stray spaces, capitals, and empty values."""
     fields = {}
     for key, value in record.items():
         if isinstance(value, str):
-            value = " ".join(value.encode(errors="replace").decode().split())
+            value = " ".join(redact(value).split())
             value = value.lower() if key in _CHOICES else value
         elif key == "tokens_wasted" and isinstance(value, float) and 0 <= value < 10**12:
             value = round(value)
