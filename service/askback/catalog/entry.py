@@ -71,6 +71,7 @@ class Proof(_Part):
     program: Text
     tools: list[str] = []
     modules: list[str] = []
+    system: Literal["linux", "darwin"] | None = None
 
 
 class ProvedQuestion(_Part):

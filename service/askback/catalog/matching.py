@@ -72,9 +72,10 @@ def _lines(entry: Entry, files: list[_File]) -> Iterator[Line]:
 
 
 def _applies(rule: Rule, file: _File) -> bool:
-    if rule.needs and not any(rule.needs.search(view.code) for _, view in file.views):
+    known = [view.setting or view.code for _, view in file.views]
+    if rule.needs and not any(map(rule.needs.search, known)):
         return False
-    return not (rule.unless and any(rule.unless.search(view.code) for _, view in file.views))
+    return not (rule.unless and any(map(rule.unless.search, known)))
 
 
 def _added(rule: Rule, passage: Passage, view: View) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""Checks entries before anyone is asked them. Each option predicts the proof's output, and only the key may be right."""
+"""Checks entries before they are used. Each option predicts the proof's output, and only the key may be right."""
 
 import codecs
 import os

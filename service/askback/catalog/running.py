@@ -39,7 +39,9 @@ class Observation:
 def missing_for(proof: Proof) -> list[str]:
     command, _ = _COMMANDS[proof.run]
     tools = [tool for tool in (command[0], *proof.tools) if shutil.which(tool) is None]
-    return tools + [module for module in proof.modules if find_spec(module.partition(".")[0]) is None]
+    modules = [module for module in proof.modules if find_spec(module.partition(".")[0]) is None]
+    system = [proof.system] if proof.system and proof.system != sys.platform else []
+    return [*tools, *modules, *system]
 
 
 def observe(proof: Proof, patience: float = PATIENCE) -> Observation:

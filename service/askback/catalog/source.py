@@ -6,7 +6,7 @@ Whatever is not code is overwritten with spaces, so a position means the same in
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Language = Literal["python", "javascript", "go", "sql", "shell", "workflow", "dockerfile", "make", "gitignore"]
@@ -27,7 +27,7 @@ def _tokens(comment: str, string: str) -> re.Pattern[str]:
     return re.compile(f"(?P<comment>{comment})|(?P<string>{string})", re.MULTILINE)
 
 
-_SHELL = _tokens(rf"(?<![^\s;])#.*|{_HEREDOC}", r"""(?<!\\)(?:"(?:[^"\\]|\\[\s\S])*+"|'[^']*+')""")
+_SHELL = _tokens(rf"(?<![^\s;])(?!\A#!)#.*|{_HEREDOC}", r"""(?<!\\)(?:"(?:[^"\\]|\\[\s\S])*+"|'[^']*+')""")
 _TOKENS: dict[Language, re.Pattern[str]] = {
     "python": _tokens("#.*", f"{_TRIPLE}|{_DOUBLE}|{_SINGLE}"),
     "javascript": _tokens(_C_COMMENT, rf"{_DOUBLE}|{_SINGLE}|`(?:[^`\\]|\\[\s\S])*+`?|{_REGEX_LITERAL}"),
@@ -40,11 +40,12 @@ _TOKENS: dict[Language, re.Pattern[str]] = {
     "gitignore": re.compile("(?P<comment>^#.*)", re.MULTILINE),
 }
 
+_HASH_COMMENT = re.compile(r"(?<!\S)#.*")
 _HOLDS_CODE: dict[Kind, re.Pattern[str]] = {
     "markup": re.compile(r"<!--[\s\S]*?(?:-->|\Z)|<script\b[^<>]*>(?P<code>[\s\S]*?)(?:</script>|\Z)"),
     "workflow": re.compile(r"^(?P<indent> *)(?P<dash>- )?run:(?P<code>.*(?:\n(?:(?P=indent)(?(dash)  ) .*|$))*)", re.M),
     "dockerfile": re.compile(r"^RUN (?P<code>(?:.*\\\n)*.*)", re.MULTILINE),
-    "make": re.compile(r"^(?P<code>\t.*|\.ONESHELL.*)", re.MULTILINE),
+    "make": re.compile(r"^(?P<code>\t.*)", re.MULTILINE),
 }
 
 # Lower-case SQL must show more of its shape than upper-case, or "select a file from the list" would be a query.
@@ -65,6 +66,8 @@ class View:
     language: Language
     code: str
     strings: list[Span]
+    setting: str = ""
+    """Where code is set in other text, such as a workflow's YAML, all that text: it can say how the code is run."""
 
     def in_string(self, position: int) -> bool:
         index = bisect_right(self.strings, (position, 0)) - 1
@@ -73,14 +76,16 @@ class View:
 
 def views(kind: Kind, text: str, *, from_top: bool) -> list[View]:
     """The file's own language first, then the SQL in its strings."""
+    setting = ""
     if kind in _HOLDS_CODE:
+        setting = "" if kind == "markup" else _HASH_COMMENT.sub("", text)
         text = _only(text, [found.span("code") for found in _HOLDS_CODE[kind].finditer(text) if found["code"]])
     if kind == "python" and not from_top and (tail := _DOCSTRING_TAIL.match(text)):
         text = _without(text, [tail.span()])
     language: Language = "javascript" if kind == "markup" else kind
     own, strings = _view(language, text)
     if language not in ("python", "javascript", "go"):
-        return [own]
+        return [replace(own, setting=setting)]
     queries = [span for span in strings if _STATEMENT.match(text, *span) and not _is_docstring(text, span)]
     return [own, _view("sql", _only(text, queries))[0]] if queries else [own]
 
