@@ -41,13 +41,15 @@ def replaced(path: str, old: object, new: object, original: object = None) -> li
 def hunk(path: str, lines: Iterable[str], line: int | None) -> list[Change]:
     """Lines marked with a space, a plus or a minus. Context stays on both sides."""
     before, after = [], []
+    touched = False
     for marked in lines:
         mark, text = marked[:1], marked[1:] + "\n"
+        touched = touched or mark in ("+", "-")
         if mark in ("", " ", "-"):
             before.append(text)
         if mark in ("", " ", "+"):
             after.append(text)
-    return [Change(path, "".join(before), "".join(after), line or None)] if before != after else []
+    return [Change(path, "".join(before), "".join(after), line or None)] if touched else []
 
 
 def unified(path: str, diff: str) -> list[Change]:

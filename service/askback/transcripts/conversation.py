@@ -13,6 +13,7 @@ from askback.transcripts.changes import Change
 from askback.transcripts.digest import UPLOAD_LIMIT, Digest, Format
 from askback.transcripts.fields import moment
 from askback.transcripts.previews import preview
+from askback.transcripts.redaction import redact
 
 HELD_LIMIT = 2 * UPLOAD_LIMIT
 """Characters held of each kind of content. More could never be uploaded, so the oldest goes while reading."""
@@ -96,7 +97,8 @@ class Conversation:
         return step
 
     def called(self, tool: str, arguments: object, id: str | None, at: object, *, failed: bool = False) -> Step:
-        encoded = _CANONICAL.encode(arguments)
+        # A hash of the raw arguments would let anyone who sees the rest of them test guesses at a password.
+        encoded = redact(_CANONICAL.encode(arguments).decode()).encode()
         call = Call(tool or "unknown", hashlib.sha256(encoded).hexdigest()[:16], preview(arguments, encoded), failed)
         step = Step(False, id, at, call=call)
         self.steps.append(step)

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+import msgspec
+
 MOST_PIECES = 64
 """How often one line is searched for a record's start. It keeps a hostile line from costing quadratic time."""
 
@@ -13,6 +15,17 @@ _ESCAPE = re.compile(
 _OPENING = re.compile(r'\{\s*"')
 _GAP = re.compile(r"[\s\ufeff]*")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+def parsed(value: bytes) -> object:
+    """One JSON value, with bad encoding and half surrogate pairs mended. None where it is beyond that."""
+    try:
+        try:
+            return msgspec.json.decode(value)
+        except ValueError:
+            return msgspec.json.decode(next(salvage(b'{"value":%b}' % value)) or b"{}").get("value")
+    except (ValueError, RecursionError):
+        return None
 
 
 def salvage(line: bytes) -> Iterator[bytes | None]:

@@ -11,7 +11,7 @@ from askback.transcripts.conversation import Conversation
 from askback.transcripts.digest import Digest
 from askback.transcripts.fields import Record
 from askback.transcripts.reader import Candidate, Database, Reader, readers
-from askback.transcripts.redaction import scrub
+from askback.transcripts.redaction import redact, scrub
 from askback.transcripts.source import RECORD_LIMIT, Source, Unrecognised
 from askback.transcripts.trimming import fits, trim
 
@@ -165,7 +165,7 @@ def _recognise(source: Source) -> tuple[Reader, Record]:
             if reader.recognises(record):
                 return reader, record
     if source.over_limit:
-        raise TooLarge(f"{source.path} has no record within the limits: {RECORD_LIMIT >> 20} MiB, 1,000 levels deep.")
+        raise TooLarge(f"{source.path} has no record within the limits: {RECORD_LIMIT >> 20} MiB, 900 levels deep.")
     if not source.read and not source.skipped:
         raise Invalid(f"{source.path} is empty.")
     names = ", ".join(reader.name for reader in readers())
@@ -185,6 +185,7 @@ def _account(source: Source, conversation: Conversation) -> None:
 
 
 def _finished(path: Path, reader: Reader, conversation: Conversation) -> Digest:
+    conversation.session_id = redact(conversation.session_id)
     if not conversation.session_id:
         raise Invalid(f"{path} does not say which session it belongs to; its first line may be damaged.")
     digest = trim(scrub(conversation.digest(reader.name)))

@@ -15,6 +15,7 @@ WITHHELD = "The content of environment and key files was left out."
 
 _CONTROLS = rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]"
 _CONTROL = re.compile(rb"\x1b\[[0-9;?]{0,32}[A-Za-z]|" + _CONTROLS)
+_SPACING = re.compile(rb"\r(?!\n)|[\x0b\x0c]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE = re.compile(rb"[^\n]+")
 _MOST_PASSES = 8
@@ -57,7 +58,9 @@ def scrub(digest: Digest) -> Digest:
 
 
 def _scrub_turn(turn: Turn) -> Turn:
-    return _with(turn, text=redact(turn.text), id=turn.id and redact(turn.id))
+    # A terminal ends the lines of pasted text with a bare carriage return.
+    text = turn.text.replace("\r\n", "\n").replace("\r", "\n")
+    return _with(turn, text=redact(text), id=turn.id and redact(turn.id))
 
 
 def _scrub_edit(edit: Edit) -> Edit:
@@ -91,7 +94,7 @@ def _one_pass(data: bytes) -> bytes:
     if not matching:
         return data
     if len(RULES) in matching:
-        return _CONTROL.sub(b"", data)
+        return _CONTROL.sub(b"", _SPACING.sub(b" ", data))
     for index in sorted(matching):
         data = _hide(RULES[index], data)
     return data
@@ -126,7 +129,7 @@ def _compiled(pattern: str) -> Any:
 
 def _options() -> Any:
     options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
+    options.encoding = re2.Options.Encoding.LATIN1  # type: ignore[attr-defined]
     options.max_mem = 32 * 2**20
     options.log_errors = False
     return options

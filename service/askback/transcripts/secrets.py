@@ -36,30 +36,31 @@ class Rule(NamedTuple):
 
 
 _STAND_IN = re.compile(
-    rb"\[redacted|\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\{|<|%[(s]|%\w+%$|#\{|[*x.\xe2\x80\xa2\xa6]+$|your[ _-]"
-    rb"|(?i:true|false|null|none|nil|undefined|string|required|optional|include|same-origin|omit|bearer)$"
+    rb"\[redacted|\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\$\d$|\{\{|\{[\w.]*[}\[(]|\{[\w.]*$|<[\w -]+>$|%[(s]|%\w+%$|#\{"
+    rb"|[*x.\xe2\x80\xa2\xa6]+$|[A-Z]+(?:_[A-Z]+)+$|(?i:your[ _-])"
+    rb"|(?i:true|false|null|none|nil|undefined|str|string|required|optional|(?:current-|new-)?password)$"
 )
-_NAME = re.compile(rb"[A-Z]+(?:_[A-Z]+)+$|(?i:[a-z_.-]*(?:password|secret|token|key))$")
-_CODE = re.compile(
-    rb"[(\[]|^[&*!@$:?]*[A-Za-z_][\w?!]*(?:(?:\.|::|->)[\w?!]+)+$|^[&*!@$:]*[A-Za-z_]+[?!]?$|^[\d._]{1,5}$"
-)
-_NUMBERED_NAME = re.compile(rb"(?i)[a-z_]*(?:password|secret|token|key|pass|pwd|hash|sha|base|int|[iuf])\d{1,3}$")
+_CODE = re.compile(rb"[(\[<|]|^[&*!@$:?]*[A-Za-z_][\w?!]*(?:(?:\.|::|->)[\w?!]+)+$|^[&*!@$:]*[A-Za-z_]+[?!]?$")
+_NUMBERED_NAME = re.compile(rb"(?i)(?:[a-z_]*(?:password|secret|token|key|hash|sha|base|int|_v)\d\d?|[\d._]{1,5})$")
 _DIGIT = re.compile(rb"\d")
 _LETTER = re.compile(rb"[A-Za-z]")
+_UNUSUAL_IN_WORDS = re.compile(rb"[\d@#%^!$]")
+_BASE64 = re.compile(rb"[A-Za-z0-9+/]{10}")
 
 
 def _always(value: bytes) -> bool:
-    return not value.startswith(MARK)
+    return True
 
 
 def _literal(value: bytes) -> bool:
     return not _STAND_IN.match(value)
 
 
-def _password(value: bytes) -> bool:
-    """In quotes. A label or the name of a field is no password."""
+def _quoted(value: bytes) -> bool:
+    """In `input("Password: ") or "x"`, what lies between two quotes is code."""
+    is_between_strings = value.startswith((b")", b",", b" ", b";"))
     is_message = b" " in value and b"password" in value.lower()
-    return _literal(value) and not _NAME.match(value) and not is_message
+    return _literal(value) and not is_between_strings and not is_message
 
 
 def _random(value: bytes) -> bool:
@@ -69,7 +70,8 @@ def _random(value: bytes) -> bool:
 
 
 def _not_code(value: bytes) -> bool:
-    return _literal(value) and not _CODE.search(value) and not _NUMBERED_NAME.match(value)
+    is_code = _CODE.search(value) or _NUMBERED_NAME.match(value)
+    return _literal(value) and not is_code and bool(_UNUSUAL_IN_WORDS.search(value))
 
 
 def _random_not_code(value: bytes) -> bool:
@@ -77,13 +79,17 @@ def _random_not_code(value: bytes) -> bool:
 
 
 def _setting(value: bytes) -> bool:
-    """`NAME=value` with no spaces is a shell's, where a bare word is text and not a variable."""
-    is_lookup = b"(" in value or b"[" in value or value.startswith((b"process.env", b"settings.", b"config."))
-    return _literal(value) and not is_lookup and not _NAME.match(value)
+    """`NAME=value` is a shell's or a container's, where a bare word is text and not a variable."""
+    is_lookup = b"(" in value or b"[" in value or value.startswith((b"process.env", b"settings.", b"config.", b"self."))
+    return _literal(value) and not is_lookup and value != b"SecretStr"
 
 
 def _spoken(value: bytes) -> bool:
     return _literal(value) and bool(_DIGIT.search(value)) and b"(" not in value
+
+
+def _key_material(value: bytes) -> bool:
+    return bool(_BASE64.search(value))
 
 
 _PROVIDER_KEYS = (
@@ -99,44 +105,53 @@ _PROVIDER_KEYS = (
     r"(?:ya29\.|GOCSPX-|hvs\.|pypi-AgE|dckr_pat_|sntrys_|tskey-)[\w-]{20,}",
     r"(?:xai|pplx)-[A-Za-z0-9]{30,}",
     r"dapi[0-9a-f]{32}",
-    r"SG\.[\w-]{16,}\.[\w-]{16,}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
-    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
 )
-_PASSWORD = r"(?i:passw(?:or)?d|passphrase|[_.-]pass|[_.-]pwd|secret|secret[_-]?key(?:_base)?)"
-_TOKEN = r"(?i:token|credentials?|[_-]auth|(?:api|access|private|auth|account|signing|encryption|master|app|license)[_-]?key)"
+_START = r"(?:\b|\\[nt]|_)"
+_PASSWORD = (
+    r"(?i:passw(?:or)?d|passphrase|secret|secret[_-]?(?:access[_-]?)?key(?:_base)?"
+    r"|(?:db|smtp|mail|admin|user|auth|root|mysql|pg|redis|ftp)[_.-]?(?:pass|pwd))"
+)
+_TOKEN = (
+    r"(?i:token|credentials?|[_-]auth|\bpwd"
+    r"|(?:api|access|private|auth|account|signing|encryption|master|app|license|subscription)[_-]?key)"
+)
 _IS = r"""(?:\\?["'])?\]?[ \t]*(?::[ \t]*&?(?:str|[sS]tring)[ \t]*=|:=|=>|[:=])[ \t]*"""
 _BARE = r"""[^\s"'`,;&)}\\=>][^\s"'`,;&)}\\]"""
+_KEY_LABEL = r"[A-Z ]*PRIVATE KEY(?: BLOCK)?-----"
+_KEY_LINES = r"""(?:(?:[\s"'+,#>]|\\[nr])*[A-Za-z0-9+/=]{16,})+"""
 
+# Patterns that can run far before they fail stand alone: among alternatives, each match would scan that far again.
 RULES = (
-    Rule(rf"(?:\b|\\n)({'|'.join(_PROVIDER_KEYS)})", _always),
+    Rule(rf"""-----BEGIN {_KEY_LABEL}((?:[\w\s+/=\\"',.:#>]|-[^-])+)-----END""", _key_material),
+    Rule(rf"-----BEGIN {_KEY_LABEL}({_KEY_LINES})", _always),
+    Rule(rf"""({_KEY_LINES}(?:[\s"'+,]|\\[nr])*[A-Za-z0-9+/=]*)(?:[\s"'+,]|\\[nr])*-----END {_KEY_LABEL}""", _always),
+    Rule(rf"{_START}({'|'.join(_PROVIDER_KEYS)})", _always),
+    Rule(rf"{_START}(eyJ[\w-]{{8,}}\.eyJ[\w-]{{8,}}\.[\w-]*)", _always),
+    Rule(rf"{_START}(SG\.[\w-]{{16,}}\.[\w-]{{16,}})", _always),
     Rule(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})", _always),
     Rule(r"""://[^\s:/@"'\[]*:([^\s/"']+)@""", _literal),
     Rule(r"://([\w-]{20,})@", _random),
     Rule(r"\b(?i:bearer)[ \t]+([\w.~+/=-]{12,})", _random),
     Rule(rf"""(?i:authorization){_IS}\\?["']?(?i:basic|token)[ \t]+([\w.~+/=-]{{8,}})""", _literal),
     Rule(r"[?&](?:key|sig|[\w-]*[sS]ignature)=([\w%.~+/=-]{16,})", _random),
-    Rule(rf'{_PASSWORD}{_IS}[bru]?"((?:[^"\\\n]|\\.){{3,}})"', _password),
-    Rule(rf"{_PASSWORD}{_IS}[bru]?'((?:[^'\\\n]|\\.){{3,}})'", _password),
-    Rule(rf'{_PASSWORD}{_IS}(?:\\"|`)([^\s"`\\]{{3,}})(?:\\"|`)', _password),
+    Rule(rf'{_PASSWORD}{_IS}[bru]?"((?:[^"\\\n]|\\.){{3,}})"', _quoted),
+    Rule(rf"{_PASSWORD}{_IS}[bru]?'((?:[^'\\\n]|\\.){{3,}})'", _quoted),
+    Rule(rf'{_PASSWORD}{_IS}(?:\\"|`)([^\s"`\\]{{3,}})(?:\\"|`)', _quoted),
     Rule(rf"""{_TOKEN}{_IS}[bru]?\\?["'`]([^\s"'`\\]{{8,}})""", _random),
-    Rule(rf"(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|SECRET|SECRET_KEY|_TOKEN|API_KEY)=({_BARE}{{2,}})", _setting),
+    Rule(
+        rf"(?:(?:PASSWD|PASSPHRASE|_PASS|_PWD|SECRET|SECRET_KEY|_TOKEN|API_KEY)=|PASSWORD(?:=|: ))({_BARE}{{3,}})",
+        _setting,
+    ),
     Rule(rf"(?:;[ ]?(?:Password|Pwd)=|--password=)({_BARE}{{2,}})", _setting),
     Rule(rf"{_PASSWORD}{_IS}({_BARE}{{3,}})", _not_code),
     Rule(rf"{_TOKEN}{_IS}({_BARE}{{11,}})", _random_not_code),
     Rule(r"""(?:--(?:password|token|api-key|secret)|sshpass -p)[ ]+["']?([^\s"'-][^\s"']{3,})""", _spoken),
-    Rule(r"""\bcurl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]+:([^\s"']+)""", _literal),
-    Rule(r"""\bmysql\w* [^\n]{0,200}?[ ]-p["']?([^\s"']{3,})""", _literal),
+    Rule(r"""\bcurl [^\n;|&]*?(?:-u|--user) ["']?[\w.@-]+:([^\s"']+)""", _literal),
+    Rule(r"""\bmysql(?:dump|admin)?\b[^\n;|&]*? -p["']?([^\s"']{3,})""", _literal),
     Rule(r"""\b(?:PASSWORD|IDENTIFIED BY) '([^'\n]+)'""", _literal),
     Rule(
         r"""(?i:passw(?:or)?d|passphrase|secret|api key|token) (?:is|was|to):? ["'`]?([^\s"'`]{5,}[^\s"'`.,])""",
         _spoken,
-    ),
-    # A key is hidden to its last line of base64, so one that lacks its END line goes too.
-    Rule(
-        r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----((?:(?:[\s\"'+,#>]|\\[nr])*"
-        r"(?:[A-Za-z0-9+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*))+"
-        r"(?:(?:[\s\"'+,#>]|\\[nr])*[A-Za-z0-9+/=]{1,15}(?:[\s\"'+,#>]|\\[nr])*-----END)?)",
-        _always,
     ),
 )

@@ -1,4 +1,4 @@
-"""A transcript can be larger than memory and still being written, so it is streamed and a bad line costs only itself."""
+"""A transcript can be huge and still being written, so it is streamed and a bad line costs only itself."""
 
 import codecs
 import io
@@ -21,6 +21,7 @@ FILE_LIMIT = 4 * 2**30
 RECORD_LIMIT = 64 * 2**20
 """Bytes in one line, or in a file that is a single JSON document."""
 
+_LINES_BEFORE_FIRST_RECORD = 1000
 _BUFFER = 2**18
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _SQLITE = b"SQLite format 3\0"
@@ -67,11 +68,13 @@ class Source:
         self.read = self.skipped = self.over_limit = 0
         decode = _decoder(cast(Any, shape)).decode
         with self._explained(), self._opened() as stream:
-            for line in self._lines(stream):
+            for number, line in enumerate(self._lines(stream)):
                 try:
                     record = decode(line)
                 except (ValueError, RecursionError):
                     yield from self._salvaged(line, shape)
+                    if not self.read and number > _LINES_BEFORE_FIRST_RECORD:
+                        return
                 else:
                     self.read += 1
                     yield record

@@ -11,7 +11,8 @@ from askback.transcripts.formats.claude_code.records import Entry
 class Branches:
     def __init__(self) -> None:
         self._parents: dict[str, str | None] = {}
-        self._asides: set[str] = set()
+        self._asides: dict[str, str | None] = {}
+        self._last: str | None = None
         self._prompts: dict[str, list[str]] = defaultdict(list)
 
     def __contains__(self, uuid: str) -> bool:
@@ -20,18 +21,17 @@ class Branches:
     def add(self, entry: Entry) -> None:
         uuid = entry.uuid or ""
         parent = entry.parent_uuid or entry.logical_parent_uuid
-        self._parents[uuid] = parent if parent != uuid else None
+        if parent == self._last:  # Sharing the string halves what a long chain holds.
+            parent = self._last
+        self._parents[uuid] = parent
+        self._last = uuid
         if entry.type not in ("user", "assistant") and not entry.logical_parent_uuid:
-            self._asides.add(uuid)
+            self._asides[uuid] = self._message_at(parent)
 
     def mark_prompt(self, entry: Entry) -> None:
         if not entry.uuid:
             return
-        follows = self._parents[entry.uuid]
-        for _ in self._asides:  # Bounded, since damage can make a cycle.
-            if follows is None or follows not in self._asides:
-                break
-            follows = self._parents[follows]
+        follows = self._message_at(self._parents[entry.uuid])
         self._prompts[follows or f"start of {entry.session_id}"].append(entry.uuid)
 
     def abandoned(self) -> set[str]:
@@ -46,6 +46,10 @@ class Branches:
             if parent in dead:
                 dead.add(uuid)
         return dead
+
+    def _message_at(self, uuid: str | None) -> str | None:
+        """Notices and attachments sit in the chain too, and stand for the message before them."""
+        return self._asides.get(uuid, uuid) if uuid else None
 
     def _latest_descendants(self) -> dict[str, int]:
         latest = {uuid: -1 if uuid in self._asides else place for place, uuid in enumerate(self._parents)}

@@ -9,7 +9,8 @@ from askback.transcripts.formats.claude_code.branches import Branches
 from askback.transcripts.formats.claude_code.edits import EDIT_TOOLS, changes
 from askback.transcripts.formats.claude_code.records import BOOKKEEPING, Block, Entry, Message, opened
 
-_MOST_OPEN_CALLS = 1000
+_MOST_OPEN = 1000
+"""Calls, replies and queued messages that may still be continued. Older ones are let go, to bound memory."""
 
 
 class Log:
@@ -20,7 +21,7 @@ class Log:
         self._branches = Branches()
         self._open_calls: dict[str, tuple[Step, str, Record]] = {}
         self._replies: dict[str, Step] = {}
-        self._queue: deque[str] = deque()
+        self._queue: deque[str] = deque(maxlen=_MOST_OPEN)
         self._from_queue: Counter[str] = Counter()
         self._from_attachment: Counter[str] = Counter()
         self._last_main: str | None = None
@@ -87,6 +88,8 @@ class Log:
                 self._replies[reply] = step or self.conversation.said("", entry.uuid, entry.timestamp)
             used = count(usage.input_tokens) + count(usage.cache_creation_input_tokens) + count(usage.output_tokens)
             self._replies[reply].tokens = max(used, self._replies[reply].tokens or 0)
+            if len(self._replies) > _MOST_OPEN:
+                del self._replies[next(iter(self._replies))]
 
     def _call(self, entry: Entry, block: Block) -> Step | None:
         tool = block.name or ""
@@ -98,7 +101,7 @@ class Log:
         else:
             return None
         self._open_calls[block.id or ""] = (step, tool, mapping(block.input) if tool in EDIT_TOOLS else {})
-        if len(self._open_calls) > _MOST_OPEN_CALLS:
+        if len(self._open_calls) > _MOST_OPEN:
             del self._open_calls[next(iter(self._open_calls))]
         return step
 

@@ -39,7 +39,7 @@ def may_be_typed(entry: Entry) -> bool:
 
 
 def is_human(origin: object) -> bool:
-    return mapping(origin).get("kind", "human") == "human"
+    return mapping(origin).get("kind") in (None, "human")
 
 
 def typed(texts: list[str]) -> str:

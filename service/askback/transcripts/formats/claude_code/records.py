@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct
 
-from askback.transcripts.damage import salvage
+from askback.transcripts.damage import parsed
 
 _NULL = Raw(b"null")
 
@@ -72,7 +71,4 @@ class Entry(Struct, rename="camel", gc=False):
 
 
 def opened(raw: Raw) -> object:
-    try:
-        return msgspec.json.decode(raw)
-    except ValueError:  # Stepping over a string does not check its encoding.
-        return msgspec.json.decode(next(salvage(b'{"value":%b}' % bytes(raw))) or b"{}").get("value")
+    return parsed(bytes(raw))

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-import msgspec
-
 from askback.transcripts.changes import Change, patched, unified, written
 from askback.transcripts.conversation import Conversation, Step
+from askback.transcripts.damage import parsed
 from askback.transcripts.fields import Record, mapping, string, texts
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -78,10 +77,7 @@ class Tools:
 def _unwrapped(value: object) -> object:
     """Arguments, and the outputs of older versions, are JSON inside a string."""
     if isinstance(value, str) and value.startswith("{"):
-        try:
-            return msgspec.json.decode(value)
-        except ValueError:
-            return value
+        return parsed(value.encode()) or value
     return value
 
 

@@ -6,12 +6,10 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
-
 from askback.errors import Invalid, TooLarge, Unavailable
 from askback.transcripts.conversation import Conversation
-from askback.transcripts.damage import salvage
-from askback.transcripts.fields import Record, mapping, mappings, moment, string
+from askback.transcripts.damage import parsed
+from askback.transcripts.fields import Record, mappings, moment, string
 from askback.transcripts.formats.opencode.messages import Message, replay
 from askback.transcripts.reader import Candidate
 from askback.transcripts.source import RECORD_LIMIT, Unrecognised
@@ -148,10 +146,8 @@ class _Store:
 
     def _parsed(self, data: object) -> Record:
         if isinstance(data, str | bytes) and len(data) <= RECORD_LIMIT:
-            try:
-                return mapping(msgspec.json.decode(data))
-            except ValueError:
-                if repaired := next(salvage(data.encode() if isinstance(data, str) else data), None):
-                    return mapping(msgspec.json.decode(repaired))
+            record = parsed(data.encode() if isinstance(data, str) else data)
+            if isinstance(record, dict):
+                return record
         self._skipped += 1
         return {}

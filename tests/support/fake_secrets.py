@@ -1,0 +1,137 @@
+"""Model-labelled cases for redaction. Values are assembled at run time, so no scanner finds one in the repository."""
+
+import random
+import string
+
+_random = random.Random(7)
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(_random.choices(alphabet, k=length))
+
+
+def pem(edge, kind="RSA "):
+    return f"-----{edge} {kind}PRIVATE" + " KEY-----"
+
+
+WORD = "tulip" + "42x"
+PLAIN_WORD = "open" + "sesame"
+OPAQUE = "7" + noise(31)
+KEY_LINE = noise(64)
+HEX = noise(32, "0123456789abcdef")
+
+PROVIDER_KEYS = [
+    ("sk-" + "ant-api03-", noise(93) + "AA"),
+    ("sk-" + "proj-", noise(120)),
+    ("sk" + "-", noise(48)),
+    ("sk_" + "live_", noise(24)),
+    ("whsec" + "_", noise(32)),
+    ("gh" + "p_", noise(36)),
+    ("github" + "_pat_", noise(22) + "_" + noise(59)),
+    ("gl" + "pat-", noise(20)),
+    ("xox" + "b-", f"{noise(12, string.digits)}-{noise(12, string.digits)}-{noise(24)}"),
+    ("AK" + "IA", noise(16, string.ascii_uppercase + "234567")),
+    ("AI" + "za", noise(35)),
+    ("ya29" + ".", noise(80)),
+    ("hf" + "_", noise(34, string.ascii_letters)),
+    ("npm" + "_", noise(36)),
+    ("pypi-" + "AgEIcHlwaS5vcmc", noise(70)),
+    ("gsk" + "_", noise(52)),
+    ("SG" + ".", noise(22) + "." + noise(43)),
+    ("eyJ" + "hbGciOiJIUzI1NiJ9.eyJ" + "zdWIiOiIxMjM0NSJ9.", noise(43)),
+]
+
+# Each case is a text with § in the place of the secret, and the secret.
+CAUGHT = {
+    "provider keys": [(f"try {prefix}§ instead", secret) for prefix, secret in PROVIDER_KEYS],
+    "private keys": [
+        (f"{pem('BEGIN')}\n{noise(64)}\n§\nAb==\n{pem('END')}\n", KEY_LINE),
+        (f"{pem('BEGIN', 'OPENSSH ')}\n§\n{noise(64)}", KEY_LINE),
+        (f"§\n{noise(64)}\nAb==\n{pem('END')}", KEY_LINE),
+        (f'{{"private_key": "{pem("BEGIN", "")}\\n§\\n{pem("END", "")}\\n"}}', KEY_LINE),
+        (f"{pem('BEGIN')}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n§\n{pem('END')}", KEY_LINE),
+    ],
+    "URLs": [
+        ("postgres://shop:§@db.example/shop", WORD),
+        ("redis://:§@cache.example", PLAIN_WORD),
+        ("amqp://shop:p@§@queue.example", WORD),
+        ("https://§@git.example/shop.git", OPAQUE),
+        ("https://api.example/v1?access_token=§&page=2", OPAQUE),
+        ("https://blob.example/a?sv=1&sig=§", OPAQUE),
+        ("https://hooks.slack" + ".com/services/T0000/B0000/§", OPAQUE),
+    ],
+    "assignments": [
+        ('password = "§"', PLAIN_WORD),
+        ("db_password: str = '§'", "two words"),
+        ('{"clientSecret": "§"}', OPAQUE),
+        ('"{\\"password\\": \\"§\\"}"', WORD),
+        ('config["password"] = "§"', WORD),
+        ("'passwd' => '§',", WORD),
+        ('apiKey := "§"', HEX),
+        ("export DB_PASSWORD=§", PLAIN_WORD),
+        ("POSTGRES_PASSWORD: §", PLAIN_WORD),
+        ("password: §", WORD),
+        ("aws_secret_access_key = §", noise(20) + "/1" + noise(18)),
+        ("auth_token: §", HEX),
+        ("Server=db;User Id=shop;Password=§;", PLAIN_WORD),
+        ("CREATE ROLE shop PASSWORD '§';", PLAIN_WORD),
+    ],
+    "headers and commands": [
+        ("Authorization: Bearer §", OPAQUE),
+        ('"Authorization": "Basic §"', OPAQUE),
+        ("curl -H 'X-Api-Key: §' api.example", HEX),
+        ("curl -s -u shop:§ api.example", PLAIN_WORD),
+        ("mysql -u root -p§ shop", PLAIN_WORD),
+        ("docker login --password §", WORD),
+    ],
+    "prose": [("The staging password is §.", WORD), ("set the api key to `§` please", HEX)],
+}
+
+MISSED = {
+    "a random value with no name or known prefix": ("try § instead", OPAQUE),
+    "a bare word that could be a variable": ("password: §", PLAIN_WORD),
+    "a word in prose": ("the password is §", PLAIN_WORD),
+    "a positional argument": ('connect("shop", "§")', WORD),
+    "a value on the line after its name": ("password:\n  §", WORD),
+    "a markup element": ("<password>§</password>", WORD),
+    "the middle of a private key": (f"{noise(64)}\n§\n{noise(64)}", KEY_LINE),
+    "a name in another language": ('passwort = "§"', WORD),
+}
+
+ORDINARY = [
+    "password = input()",
+    "token = get_token()",
+    'password = getpass("Password: ") or "default"',
+    'password = os.environ["DB_PASSWORD"]',
+    "connect(user=user, password=password)",
+    "self.password = form.password2",
+    "password = password2",
+    "def login(password: str, token: Optional[str] = None):",
+    "secret: Vec<u8>,",
+    "if password == confirmation:",
+    'if (token === "identifier1") {',
+    "const apiKey = process.env.API_KEY;",
+    "API_KEY=$API_KEY",
+    "DB_PASSWORD=${DB_PASSWORD}",
+    "GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}",
+    'password = "<your password>"',
+    'url = f"postgres://{user}:{password}@{host}/shop"',
+    'headers = {"Authorization": f"Bearer {token}"}',
+    'errors = {"password": "Password is too short"}',
+    '<input type="password" autocomplete="current-password">',
+    'token = "identifier"',
+    "max_tokens = 4096",
+    'render_pass = "shadow"',
+    'fetch(url, {credentials: "include"})',
+    "http://localhost:8080/users/@me",
+    "git@example.com:shop/api.git",
+    f"commit {noise(40, '0123456789abcdef')}",
+    "The password is hashed before it is stored.",
+    "task-management-and-scheduling-service",
+    f'HEADER = "{pem("BEGIN")}"\nFOOTER = "{pem("END")}"',
+]
+
+
+def filled(case):
+    text, secret = case
+    return text.replace("§", secret)

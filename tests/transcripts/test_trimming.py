@@ -1,0 +1,48 @@
+import pytest
+
+from askback.transcripts import conversation
+from askback.transcripts.digest import UPLOAD_LIMIT, Digest, Edit, Turn
+from askback.transcripts.reading import read
+from askback.transcripts.trimming import trim
+from tests.support.agent_files import ASK, ClaudeLog, typed
+
+TEXT = "é" * 5000
+DIGEST = Digest(
+    format="pi",
+    session_id="s",
+    cwd=None,
+    turns=[Turn(role=role, text=TEXT) for role in ("human", "assistant") * 2],
+    edits=[Edit(path="a.py", before=None, after=TEXT, turn=3)],
+)
+
+
+@pytest.mark.parametrize(
+    ("limit", "whole_turns", "edits", "notes"),
+    [(60_000, [0, 1, 2, 3], 1, 0), (45_000, [0, 2, 3], 1, 1), (25_000, [0, 2], 0, 2), (15_000, [2], 0, 3)],
+)
+def test_agent_text_goes_first_and_prompts_last_and_the_digest_says_so(limit, whole_turns, edits, notes):
+    trimmed = trim(DIGEST, limit)
+    assert len(trimmed.model_dump_json().encode()) <= limit
+    assert [index for index, turn in enumerate(trimmed.turns) if turn.text == TEXT] == whole_turns
+    assert (len(trimmed.turns), len(trimmed.edits), len(trimmed.notes)) == (4, edits, notes)
+
+
+def test_what_is_read_fits_the_upload_limit(tmp_path):
+    log = ClaudeLog()
+    for reply in ("Short and early.", "word " * (UPLOAD_LIMIT // 5)):
+        log.user(ASK)
+        log.assistant(reply)
+    [digest] = read(log.save(tmp_path))
+    assert [turn.text for turn in digest.turns] == [ASK, "Short and early.", ASK, "[trimmed]"]
+    assert digest.notes == ["Some agent text had to be trimmed to fit the upload limit."]
+
+
+def test_no_more_is_held_while_reading_than_could_be_uploaded(tmp_path, monkeypatch):
+    monkeypatch.setattr(conversation, "HELD_LIMIT", 2500)
+    log = ClaudeLog()
+    log.user(ASK)
+    for name in "abcd":
+        log.write(name, "x" * 1000)
+    [digest] = read(log.save(tmp_path))
+    assert (typed(digest), [edit.path for edit in digest.edits]) == ([ASK], ["c", "d"])
+    assert digest.notes == ["The oldest edits were trimmed while reading, to bound memory."]
