@@ -15,13 +15,14 @@ from askback.explain.embeddings import Embeddings
 from askback.explain.passage import Passage
 from askback.explain.retrieval import Index
 from askback.explain.tree import read_tree
+from askback.transcripts.redaction import redact
 
 QUESTIONS = Path(__file__).with_name("retrieval_questions.toml")
 
 
 def resolves(passage: Passage, root: Path) -> bool:
-    """A citation of the passage passes the check, and the file on disk has the passage's text at those lines."""
-    on_disk = (root / passage.path).read_text(encoding="utf-8").split("\n")[passage.start - 1 : passage.end]
+    """A citation of the passage passes the check, and the file, once redacted, has its text at those lines."""
+    on_disk = redact((root / passage.path).read_text(encoding="utf-8")).split("\n")[passage.start - 1 : passage.end]
     return "\n".join(on_disk) == passage.text and bool(check(f"See {passage}.", [passage]).citations)
 
 
