@@ -99,3 +99,11 @@ def test_the_hash_of_a_call_does_not_betray_its_password(tmp_path):
         log.tool("Bash", {"command": command})
     first, second, third = (call.args_hash for call in next(read(log.save(tmp_path))).tool_calls)
     assert first == second != third
+
+
+def test_the_hash_of_an_edit_does_not_betray_its_password(tmp_path):
+    log = ClaudeLog()
+    for word in (WORD, PLAIN_WORD):
+        log.write("/src/settings.py", f'password = "{word}"')
+    first, second = next(read(log.save(tmp_path))).tool_calls
+    assert first.args_hash == second.args_hash

@@ -27,14 +27,18 @@ def test_agent_text_goes_first_and_prompts_last_and_the_digest_says_so(limit, wh
     assert (len(trimmed.turns), len(trimmed.edits), len(trimmed.notes)) == (4, edits, notes)
 
 
-def test_what_is_read_fits_the_upload_limit(tmp_path):
+@pytest.mark.parametrize("filler", ["word ", "語語語語 "])
+@pytest.mark.parametrize("role", ["user", "assistant"])
+def test_a_giant_text_keeps_its_ends_and_pushes_out_nothing_else(role, filler, tmp_path):
     log = ClaudeLog()
-    for reply in ("Short and early.", "word " * (UPLOAD_LIMIT // 5)):
-        log.user(ASK)
-        log.assistant(reply)
+    log.assistant("Short and early.")
+    log.user(ASK)
+    getattr(log, role)(f"Start {filler * (UPLOAD_LIMIT // len(filler.encode()) + 1)}end")
     [digest] = read(log.save(tmp_path))
-    assert [turn.text for turn in digest.turns] == [ASK, "Short and early.", ASK, "[trimmed]"]
-    assert digest.notes == ["Some agent text had to be trimmed to fit the upload limit."]
+    early, prompt, giant = (turn.text for turn in digest.turns)
+    assert (early, prompt) == ("Short and early.", ASK)
+    assert (giant[:5], giant[-3:], giant.count("[trimmed]")) == ("Start", "end", 1)
+    assert "trimmed" in digest.notes[0]
 
 
 def test_no_more_is_held_while_reading_than_could_be_uploaded(tmp_path, monkeypatch):
@@ -45,4 +49,4 @@ def test_no_more_is_held_while_reading_than_could_be_uploaded(tmp_path, monkeypa
         log.write(name, "x" * 1000)
     [digest] = read(log.save(tmp_path))
     assert (typed(digest), [edit.path for edit in digest.edits]) == ([ASK], ["c", "d"])
-    assert digest.notes == ["The oldest edits were trimmed while reading, to bound memory."]
+    assert digest.notes == ["Some edits were trimmed while reading, being more than can be uploaded."]

@@ -1,6 +1,5 @@
 """Readers report steps in file order. Only at the end is it known which were abandoned, so turns are made last."""
 
-import hashlib
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Collection, Iterable
@@ -10,13 +9,15 @@ from typing import Any
 import msgspec
 
 from askback.transcripts.changes import Change
-from askback.transcripts.digest import UPLOAD_LIMIT, Digest, Format
+from askback.transcripts.digest import UPLOAD_LIMIT, Digest, Format, ToolCall
 from askback.transcripts.fields import moment
-from askback.transcripts.previews import preview
-from askback.transcripts.redaction import redact
+from askback.transcripts.previews import fingerprint, preview
+from askback.transcripts.trimming import TRIMMED, ends
 
-HELD_LIMIT = 2 * UPLOAD_LIMIT
+HELD_LIMIT = UPLOAD_LIMIT
 """Characters held of each kind of content. More could never be uploaded, so the oldest goes while reading."""
+
+UNREAD_SUBAGENT = "A subagent's file could not be read, so its edits are missing."
 
 _CALL_WEIGHT = 400
 _CANONICAL = msgspec.json.Encoder(order="sorted")
@@ -59,9 +60,13 @@ class _Held:
         self._size = 0
 
     def add(self, step: Step, size: int) -> None:
+        if size >= HELD_LIMIT:  # One giant must not push out everything before it.
+            self.shed = True
+            setattr(step, self._field, ends(step.text) if self._field == "text" else self._nothing)
+            size = len(step.text)
         self._steps.append((step, size))
         self._size += size
-        while self._size > HELD_LIMIT and len(self._steps) > 1:
+        while self._size > HELD_LIMIT:
             oldest, freed = self._steps.popleft()
             setattr(oldest, self._field, self._nothing)
             self._size -= freed
@@ -77,7 +82,7 @@ class Conversation:
         self.notes: list[str] = []
         self.skipped = 0
         self.unknown = 0
-        self._prompts = _Held("prompts", "text", "[trimmed]")
+        self._prompts = _Held("prompts", "text", TRIMMED)
         self._replies = _Held("replies", "text", "")
         self._calls = _Held("tool calls", "call", None)
         self._edits = _Held("edits", "changes", ())
@@ -97,9 +102,8 @@ class Conversation:
         return step
 
     def called(self, tool: str, arguments: object, id: str | None, at: object, *, failed: bool = False) -> Step:
-        # A hash of the raw arguments would let anyone who sees the rest of them test guesses at a password.
-        encoded = redact(_CANONICAL.encode(arguments).decode()).encode()
-        call = Call(tool or "unknown", hashlib.sha256(encoded).hexdigest()[:16], preview(arguments, encoded), failed)
+        encoded = _CANONICAL.encode(arguments)
+        call = Call(tool or "unknown", fingerprint(encoded), preview(arguments, encoded), failed)
         step = Step(False, id, at, call=call)
         self.steps.append(step)
         self._calls.add(step, _CALL_WEIGHT)
@@ -134,12 +138,12 @@ class Conversation:
         """Not yet redacted, and of any size."""
         turns: list[dict[str, Any]] = []
         edits: list[dict[str, Any]] = []
-        calls: list[dict[str, Any]] = []
+        calls: list[ToolCall] = []
         for index, steps in enumerate(self._turns()):
             turns.append(_turn(steps))
             for step in steps:
                 if step.call:
-                    calls.append(msgspec.structs.asdict(step.call) | {"turn": index})
+                    calls.append(ToolCall(turn=index, **msgspec.structs.asdict(step.call)))
                 for change in step.changes:
                     edits.append(change._asdict() | {"turn": index, "abandoned": step.abandoned})
         return Digest.model_validate(
@@ -169,7 +173,7 @@ class Conversation:
             notes.append(f"Records of kinds that this version does not know were passed over: {self.unknown}.")
         for held in (self._replies, self._calls, self._edits, self._prompts):
             if held.shed:
-                notes.append(f"The oldest {held.name} were trimmed while reading, to bound memory.")
+                notes.append(f"Some {held.name} were trimmed while reading, being more than can be uploaded.")
         return notes
 
 

@@ -26,7 +26,10 @@ def mappings(value: object) -> list[Record]:
 
 
 def count(value: object) -> int:
-    return value if type(value) is int and 0 <= value <= LARGEST_COUNT else 0
+    if type(value) is int:
+        return value if 0 <= value <= LARGEST_COUNT else 0
+    digits = str(value).removesuffix(".0") if isinstance(value, str | float) else ""
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else 0
 
 
 def texts(content: object) -> list[str]:

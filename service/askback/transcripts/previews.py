@@ -1,5 +1,6 @@
 """A preview names what a tool call worked on. It never shows a file's content, which could be a key file's."""
 
+import hashlib
 import re
 
 from askback.transcripts.secrets import names_secret_file
@@ -24,6 +25,10 @@ _SUBJECTS = (
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
 
 
+def fingerprint(encoded: bytes) -> str:
+    return hashlib.sha256(encoded).hexdigest()[:16]
+
+
 def preview(arguments: object, encoded: bytes) -> str:
     subject = _subject(arguments) or encoded[:_REACH].decode(errors="ignore")
     if "*** Begin Patch" in subject:
@@ -33,7 +38,7 @@ def preview(arguments: object, encoded: bytes) -> str:
 
 def without_file_content(text: str) -> str:
     """A command that writes to a secret file may spell out its content, so only the file's name is kept."""
-    if (">" in text or "tee " in text or "sed " in text) and (name := names_secret_file(text)):
+    if (">" in text or "tee " in text or "sed -i" in text) and (name := names_secret_file(text)):
         return name
     return text
 

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -70,6 +71,11 @@ def dated(source: Format, paths: Iterable[Path]) -> Iterator[Candidate]:
         except OSError:  # Agents delete old transcripts at any moment.
             continue
         yield Candidate(source, path, datetime.fromtimestamp(modified, UTC))
+
+
+def is_file_name(id: str) -> bool:
+    """Ids come from the transcript, so one that becomes part of a path must not be able to leave its folder."""
+    return re.fullmatch(r"[\w-]{1,128}", id, re.ASCII) is not None
 
 
 def configured(environment: Mapping[str, str], name: str, home: Path, default: Path) -> Path:

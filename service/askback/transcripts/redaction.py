@@ -8,7 +8,7 @@ import re2
 from pydantic import BaseModel
 
 from askback.transcripts.digest import Digest, Edit, ToolCall, Turn
-from askback.transcripts.previews import PREVIEW_LIMIT, without_file_content
+from askback.transcripts.previews import PREVIEW_LIMIT, fingerprint, without_file_content
 from askback.transcripts.secrets import MARK, RULES, Rule, is_secret_file
 
 WITHHELD = "The content of environment and key files was left out."
@@ -18,6 +18,7 @@ _CONTROL = re.compile(rb"\x1b\[[0-9;?]{0,32}[A-Za-z]|" + _CONTROLS)
 _SPACING = re.compile(rb"\r(?!\n)|[\x0b\x0c]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE = re.compile(rb"[^\n]+")
+_MARK = MARK.decode()
 _MOST_PASSES = 8
 
 Part = TypeVar("Part", bound=BaseModel)
@@ -29,18 +30,23 @@ def redact(text: str) -> str:
         data = text.encode()
     except UnicodeEncodeError:
         return redact(_SURROGATE.sub("\ufffd", text))
-    original = data
+    cleaned = _redacted(data)
+    return text if cleaned is data else cleaned.decode(errors="replace")
+
+
+def _redacted(data: bytes) -> bytes:
     # Hiding one secret can bring the rest of a line within another rule's reach.
     for _ in range(_MOST_PASSES):
-        cleaned = _one_pass(data)
-        if cleaned == data:
-            return text if data is original else data.decode(errors="replace")
+        matching = _sieve().Match(data)
+        if not matching or (cleaned := _apply(matching, data)) == data:
+            return data
         data = cleaned
-    return _LINE.sub(MARK, data).decode()
+    return _LINE.sub(MARK, data)
 
 
 def scrub(digest: Digest) -> Digest:
     edits = [_scrub_edit(edit) for edit in digest.edits]
+    redacted_files = {_name(edit.path) for edit in edits if _MARK in (edit.before or "") or _MARK in (edit.after or "")}
     notes = [redact(note) for note in digest.notes]
     if WITHHELD not in notes and any(is_secret_file(path) for path in {edit.path for edit in edits}):
         notes.append(WITHHELD)
@@ -51,7 +57,7 @@ def scrub(digest: Digest) -> Digest:
             "git_branch": digest.git_branch and redact(digest.git_branch),
             "turns": [_scrub_turn(turn) for turn in digest.turns],
             "edits": edits,
-            "tool_calls": [_scrub_call(call) for call in digest.tool_calls],
+            "tool_calls": [_scrub_call(call, redacted_files) for call in digest.tool_calls],
             "notes": notes,
         }
     )
@@ -70,8 +76,18 @@ def _scrub_edit(edit: Edit) -> Edit:
     return _with(edit, path=path, before=edit.before and redact(edit.before), after=edit.after and redact(edit.after))
 
 
-def _scrub_call(call: ToolCall) -> ToolCall:
-    return _with(call, tool=redact(call.tool), args_hash=redact(call.args_hash), preview=_short(call.preview))
+def _scrub_call(call: ToolCall, redacted_files: set[str]) -> ToolCall:
+    together = f"{call.tool}\n{call.args_hash}\n{call.preview}"  # Calls are many and short, so one scan beats three.
+    if len(call.preview) > PREVIEW_LIMIT or without_file_content(redact(together)) != together:
+        call = _with(call, tool=redact(call.tool), args_hash=redact(call.args_hash), preview=_short(call.preview))
+    # With the rest of the arguments in view, their hash would let anyone test guesses at what was hidden.
+    if _MARK in call.preview or (redacted_files and redacted_files & set(map(_name, call.preview.split(", ")))):
+        return _with(call, args_hash=fingerprint(call.preview.encode()))
+    return call
+
+
+def _name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _short(preview: str) -> str:
@@ -89,10 +105,7 @@ def _with(part: Part, **fields: object) -> Part:
     return part if unchanged else part.model_copy(update=fields)
 
 
-def _one_pass(data: bytes) -> bytes:
-    matching = _sieve().Match(data)
-    if not matching:
-        return data
+def _apply(matching: list[int], data: bytes) -> bytes:
     if len(RULES) in matching:
         return _CONTROL.sub(b"", _SPACING.sub(b" ", data))
     for index in sorted(matching):

@@ -22,7 +22,7 @@ RECORD_LIMIT = 64 * 2**20
 """Bytes in one line, or in a file that is a single JSON document."""
 
 _LINES_BEFORE_FIRST_RECORD = 1000
-_BUFFER = 2**18
+_BUFFER = 2**16
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _SQLITE = b"SQLite format 3\0"
 _WIDE_OPENINGS = {

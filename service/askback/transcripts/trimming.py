@@ -3,36 +3,56 @@
 from collections.abc import Callable
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from askback.transcripts.digest import UPLOAD_LIMIT, Digest
+from askback.transcripts.redaction import redact
 
 TRIMMED = "[trimmed]"
 
+_GIANT = UPLOAD_LIMIT // 8
+_KEPT_END = 20_000
 _ROOM_FOR_NOTES = 1000
 _WIDEST_CHARACTER = 4
 _PART_OVERHEAD = 200
 
 
 def trim(digest: Digest, limit: int = UPLOAD_LIMIT) -> Digest:
-    """Expects a scrubbed digest. Whole texts go, oldest first, since a cut could leave half a secret's mark."""
+    """Expects a scrubbed digest."""
     if _most_bytes(digest) <= limit or _size(digest) <= limit:
         return digest
     stages: list[tuple[str, Callable[[Digest, int], Digest]]] = [
+        ("outsize text", _without_oversize),
         ("agent text", lambda digest, excess: _without_text(digest, excess, "assistant")),
         ("tool calls", _without_calls),
         ("edits", _without_edits),
         ("prompts", lambda digest, excess: _without_text(digest, excess, "human")),
     ]
     for name, stage in stages:
-        excess = _size(digest) - limit
-        if excess > 0 and (smaller := stage(digest, excess + _ROOM_FOR_NOTES)) != digest:
-            note = f"Some {name} had to be trimmed to fit the upload limit."
-            digest = smaller.model_copy(update={"notes": [*digest.notes, note]})
+        notes = [*digest.notes, f"Some {name} had to be trimmed to fit the upload limit."]
+        while (excess := _size(digest) - limit) > 0 and (smaller := stage(digest, excess + _ROOM_FOR_NOTES)) != digest:
+            digest = smaller.model_copy(update={"notes": notes})
     return digest
+
+
+def ends(text: str) -> str:
+    """The start and the end of a giant text, which is where someone who pastes a log writes their own words."""
+    whole = redact(text)
+    return redact(f"{whole[:_KEPT_END]}\n{TRIMMED}\n{whole[-_KEPT_END:]}") if len(whole) > 2 * _KEPT_END else whole
 
 
 def fits(digest: Digest) -> bool:
     return _most_bytes(digest) <= UPLOAD_LIMIT or _size(digest) <= UPLOAD_LIMIT
+
+
+def _without_oversize(digest: Digest, excess: int) -> Digest:
+    """A turn or an edit that is over the limit alone goes first, since no other trimming could make room for it."""
+    turns = [
+        turn.model_copy(update={"text": ends(turn.text)}) if _size(turn) > UPLOAD_LIMIT else turn
+        for turn in digest.turns
+    ]
+    edits = [edit for edit in digest.edits if _size(edit) <= UPLOAD_LIMIT]
+    return digest.model_copy(update={"turns": turns, "edits": edits})
 
 
 def _without_text(digest: Digest, excess: int, role: str) -> Digest:
@@ -40,7 +60,8 @@ def _without_text(digest: Digest, excess: int, role: str) -> Digest:
     candidates = {index: _size(turn) for index, turn in enumerate(turns) if turn.role == role}
     for index in _order(candidates):
         if excess > 0 and len(turns[index].text) > len(TRIMMED):
-            turns[index] = turns[index].model_copy(update={"text": TRIMMED})
+            text = ends(turns[index].text) if candidates[index] >= _GIANT else TRIMMED
+            turns[index] = turns[index].model_copy(update={"text": text})
             excess -= candidates[index] - _size(turns[index])
     return digest.model_copy(update={"turns": turns})
 
@@ -68,11 +89,11 @@ def _enough(sizes: dict[int, int], excess: int) -> set[int]:
 
 def _order(sizes: dict[int, int]) -> list[int]:
     """Oldest first, except that one giant goes before it can push out everything older."""
-    return sorted(sizes, key=lambda index: (sizes[index] < UPLOAD_LIMIT // 8, index))
+    return sorted(sizes, key=lambda index: (sizes[index] < _GIANT, index))
 
 
 def _size(part: BaseModel) -> int:
-    return len(part.model_dump_json().encode())
+    return len(to_json(part))
 
 
 def _most_bytes(digest: Digest) -> int:

@@ -1,6 +1,5 @@
 """Gemini CLI's log is replayed by message id. What compression drops from the model's history is kept: it was typed."""
 
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,16 +7,15 @@ import msgspec
 
 from askback.errors import AskbackError
 from askback.transcripts.changes import Change, replaced, unified, written
-from askback.transcripts.conversation import Conversation, Step
+from askback.transcripts.conversation import UNREAD_SUBAGENT, Conversation, Step
 from askback.transcripts.fields import Record, count, mapping, mappings, string, texts
-from askback.transcripts.reader import Reader, configured
+from askback.transcripts.reader import Reader, configured, is_file_name
 from askback.transcripts.source import Source
 
 _INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "This is the Gemini CLI. We are setting up")
 _NUDGES = ("System: Please continue.", "Please continue.")
 _REFERENCED = "--- Content from referenced files ---"
 _NOTICES = ("info", "error", "warning")
-_SAFE_NAME = re.compile(r"[\w-]{1,128}", re.ASCII)
 
 
 def recognises(record: Record) -> bool:
@@ -30,12 +28,12 @@ def read(source: Source) -> Conversation | None:
         return None
     conversation = replay.conversation
     conversation.cwd = _project_root(source.path)
-    if _SAFE_NAME.fullmatch(conversation.session_id):
+    if is_file_name(conversation.session_id):
         for path in sorted(_without_twins((source.path.parent / conversation.session_id).rglob("*"))):
             try:
                 conversation.adopt(_Replay(Source(path)).conversation)
             except AskbackError:
-                conversation.notes.append("A subagent's file could not be read, so its edits are missing.")
+                conversation.notes.append(UNREAD_SUBAGENT)
     return conversation
 
 

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from askback.errors import AskbackError
-from askback.transcripts.conversation import Conversation
+from askback.transcripts.conversation import UNREAD_SUBAGENT, Conversation
 from askback.transcripts.fields import Record, string
 from askback.transcripts.formats.claude_code.log import Log
 from askback.transcripts.formats.claude_code.records import Entry
-from askback.transcripts.reader import Reader, configured
+from askback.transcripts.reader import Reader, configured, is_file_name
 from askback.transcripts.source import Source
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_SAFE_NAME = re.compile(r"[\w-]{1,128}", re.ASCII)
 
 
 def recognises(record: Record) -> bool:
@@ -34,7 +33,7 @@ def read(source: Source) -> Conversation | None:
             conversation.adopt(_replay(subagent).conversation)
             conversation.skipped += subagent.skipped
         except AskbackError:
-            conversation.notes.append("A subagent's file could not be read, so its edits are missing.")
+            conversation.notes.append(UNREAD_SUBAGENT)
     return conversation
 
 
@@ -47,7 +46,7 @@ def _replay(source: Source) -> Log:
 
 
 def _subagents(path: Path, session_id: str, delegates: bool) -> Iterator[Path]:
-    if _SAFE_NAME.fullmatch(session_id):
+    if is_file_name(session_id):
         yield from sorted((path.parent / session_id / "subagents").rglob("agent-*.jsonl"))
     # Version 2.0 puts the subagents of all sessions side by side, so each must be opened to learn whose it is.
     if delegates:
@@ -65,7 +64,7 @@ def _owner(path: Path) -> str | None:
 
 def principal(path: Path, opening: Record) -> Path:
     session_id = string(opening.get("sessionId"))
-    if (opening.get("isSidechain") or path.name.startswith("agent-")) and _SAFE_NAME.fullmatch(session_id):
+    if (opening.get("isSidechain") or path.name.startswith("agent-")) and is_file_name(session_id):
         folders = path.absolute().parents
         for folder in [path.parent, *(folder.parent for folder in folders if folder.name == session_id)]:
             if (parent := folder / f"{session_id}.jsonl").is_file():

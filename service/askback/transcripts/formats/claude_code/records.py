@@ -39,12 +39,11 @@ class Usage(Struct, gc=False):
 class Message(Struct, gc=False):
     id: str | None = None
     model: Any = None
-    content: str | list[Block | str | None] | None = None
+    content: str | list[Block] | None = None
     usage: Usage | None = None
 
     def blocks(self) -> list[Block]:
-        content = self.content if isinstance(self.content, list) else [self.content]
-        return [Block("text", block) if isinstance(block, str) else block for block in content if block is not None]
+        return [Block("text", self.content)] if isinstance(self.content, str) else self.content or []
 
 
 class Entry(Struct, rename="camel", gc=False):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from askback.errors import AskbackError
-from askback.transcripts.conversation import Conversation
+from askback.transcripts.conversation import UNREAD_SUBAGENT, Conversation
 from askback.transcripts.fields import Record, mapping
 from askback.transcripts.formats.codex.rollout import Rollout, header_of, parent_of
 from askback.transcripts.reader import Reader, configured
@@ -45,7 +45,7 @@ def _adopt_subagents(parent: Rollout, path: Path, depth: int) -> None:
         try:
             subagent = Rollout(Source(other))
         except AskbackError:
-            parent.conversation.notes.append("A subagent's file could not be read, so its edits are missing.")
+            parent.conversation.notes.append(UNREAD_SUBAGENT)
             continue
         _adopt_subagents(subagent, other, depth - 1)
         parent.conversation.adopt(subagent.conversation)

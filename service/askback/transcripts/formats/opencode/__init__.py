@@ -9,10 +9,9 @@ from askback.transcripts.conversation import Conversation
 from askback.transcripts.fields import Record, mapping, mappings, string
 from askback.transcripts.formats.opencode import database
 from askback.transcripts.formats.opencode.messages import Message, replay
-from askback.transcripts.reader import Database, Reader, configured
+from askback.transcripts.reader import Database, Reader, configured, is_file_name
 from askback.transcripts.source import Source
 
-_SAFE_NAME = re.compile(r"[\w-]{1,128}", re.ASCII)
 _DEEPEST = 8
 
 
@@ -58,7 +57,7 @@ class _Tree:
 
     def _documents(self, kind: str, owner: Record) -> list[Record]:
         id = string(owner.get("id"))
-        paths = sorted((self._storage / kind / id).glob("*.json")) if _SAFE_NAME.fullmatch(id) else []
+        paths = sorted((self._storage / kind / id).glob("*.json")) if is_file_name(id) else []
         documents = [_document(path) for path in paths]
         self.skipped += documents.count({})
         return [document for document in documents if document]
@@ -79,7 +78,7 @@ def _document(path: Path) -> Record:
 def principal(path: Path, opening: Record) -> Path:
     for _ in range(_DEEPEST):
         parent = string(opening.get("parentID"))
-        if not _SAFE_NAME.fullmatch(parent) or not (opening := _document(path.with_name(f"{parent}.json"))):
+        if not is_file_name(parent) or not (opening := _document(path.with_name(f"{parent}.json"))):
             break
         path = path.with_name(f"{parent}.json")
     return path
