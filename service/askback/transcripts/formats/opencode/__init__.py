@@ -1,6 +1,5 @@
 """OpenCode has kept sessions as a tree of JSON files and in two SQLite schemas, and exports them as one document."""
 
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
