@@ -34,8 +34,10 @@ class ModelCall(Value, frozen=True):
     backend: str
     asked: str
     parameters: dict[str, str | int | float | bool]
-    request: BlobRef
+    request: BlobRef | None = None
     reply: BlobRef | None = None
+    output: BlobRef | None = None
+    """The part of the raw reply that the model wrote."""
     answered: str | None = None
     request_id: str | None = None
     stop_reason: str | None = None

@@ -37,5 +37,5 @@ Outcome = Literal["passed", "failed", "skipped", "premise_rejected", "error"]
 
 Role = Literal["developer", "lead", "auditor", "admin"]
 
-Lane = Literal["live", "backfill", "replay"]
+Lane = Literal["live", "follow_up", "backfill", "replay"]
 """Whose turn comes first when runs wait: most urgent first."""

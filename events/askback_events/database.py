@@ -1,0 +1,135 @@
+"""SQLite and PostgreSQL behind one door, so that nothing else needs to know which it has."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from askback_events.errors import StoreError
+
+LOCK_WAIT_SECONDS = 10
+
+
+class Database:
+    def __init__(self, url: str, *, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
+        self.url = _parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.name = str(self.url.database) if self.is_sqlite else self.url.set(query={}).render_as_string()
+        self.lock_wait = lock_wait
+        self.engine = _sqlite(self.url, lock_wait) if self.is_sqlite else _postgresql(self.url)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each statement stands alone."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except exc.IntegrityError:
+            raise
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            raise StoreError(self._explain(error)) from None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection whose reads all see the same moment."""
+        with self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction. SQLite takes its write lock at the start, since it cannot wait for it later."""
+        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        # The drivers are left in autocommit, so that a lone read costs one round trip. On the way out of `read`,
+        # SQLAlchemy rolls back whatever was begun and not committed.
+        with self.read() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+
+    @contextmanager
+    def exclusive(self, task: str) -> Iterator[None]:
+        """Keeps other processes out of a long task, such as a rebuild, without holding up appends."""
+        if self.is_sqlite:
+            with FileLock(f"{self.name}.{task}.lock", mode=0o600):
+                yield
+            return
+        with self.read() as connection:
+            connection.execute(select(func.pg_advisory_lock(zlib.crc32(f"askback {task}".encode()))))
+            try:
+                yield
+            finally:
+                connection.invalidate()  # Closing the connection is the one release that cannot fail.
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _explain(self, error: exc.SQLAlchemyError) -> str:
+        cause = getattr(error, "orig", None)
+        code = str(getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or "")
+        if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "55P03")) or isinstance(error, exc.TimeoutError):
+            return f"The database {self.name} is locked by another program. Nothing was changed; try again."
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")):
+            return f"The database {self.name} is corrupt, or is not a database. It was left as it is; restore a backup."
+        if code.startswith(("SQLITE_FULL", "53100")):
+            return f"The disk that holds the database {self.name} is full. Nothing was changed."
+        # Later lines of a driver's message can quote a row.
+        first_line = str(cause).partition("\n")[0]
+        return f"The database {self.name} cannot be used: {first_line}"
+
+
+def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can be given ON CONFLICT."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _parse(url: str) -> URL:
+    try:
+        parsed = make_url(url.replace("postgres://", "postgresql://", 1))
+    except (exc.ArgumentError, ValueError):
+        raise StoreError("The database URL cannot be read. It looks like sqlite:///FILE or postgresql://…") from None
+    if parsed.drivername not in ("sqlite", "sqlite+pysqlite", "postgresql", "postgresql+psycopg"):
+        raise StoreError(f"askback runs on sqlite:// and postgresql:// databases, not on {parsed.drivername}://.")
+    if parsed.get_backend_name() == "sqlite" and parsed.database in (None, "", ":memory:"):
+        raise StoreError("A SQLite database needs a file: sqlite:///FILE.")
+    return parsed
+
+
+def _sqlite(url: URL, lock_wait: float) -> Engine:
+    path = Path(str(url.database))
+    try:
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise StoreError(f"The database {path} cannot be made: {error.strerror}.") from None
+    engine = create_engine(
+        url, isolation_level="AUTOCOMMIT", hide_parameters=True, max_overflow=-1, connect_args={"timeout": lock_wait}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA secure_delete = ON")
+
+    return engine
+
+
+def _postgresql(url: URL) -> Engine:
+    return create_engine(
+        url,
+        isolation_level="AUTOCOMMIT",
+        hide_parameters=True,
+        pool_size=10,
+        max_overflow=10,
+        pool_timeout=LOCK_WAIT_SECONDS,
+        connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 5},
+    )

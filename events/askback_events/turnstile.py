@@ -1,0 +1,58 @@
+"""Lets threads that wait for the same slow step share one go at it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+LARGEST_BATCH = 256
+
+
+@dataclass
+class _Waiter(Generic[Item, Answer]):
+    item: Item
+    answer: Answer | BaseException | None = None
+    woken: threading.Event = field(default_factory=threading.Event)
+
+
+class Turnstile(Generic[Item, Answer]):
+    """The thread at the front does the work of all behind it. A lone caller never waits for company."""
+
+    def __init__(self, work: Callable[[Sequence[Item]], Sequence[Answer | Exception]]) -> None:
+        self._work = work
+        self._queue: deque[_Waiter[Item, Answer]] = deque()
+        self._lock = threading.Lock()
+
+    def submit(self, item: Item) -> Answer:
+        waiter: _Waiter[Item, Answer] = _Waiter(item)
+        with self._lock:
+            self._queue.append(waiter)
+            at_front = len(self._queue) == 1
+        if not at_front:
+            waiter.woken.wait()
+        if waiter.answer is None:
+            self._lead()
+        if isinstance(waiter.answer, BaseException):
+            raise waiter.answer
+        assert waiter.answer is not None
+        return waiter.answer
+
+    def _lead(self) -> None:
+        with self._lock:
+            batch = list(self._queue)[:LARGEST_BATCH]
+        answers: Sequence[Answer | BaseException]
+        try:
+            answers = self._work([waiter.item for waiter in batch])
+        except BaseException as error:
+            answers = [error] * len(batch)
+        with self._lock:
+            for answer in answers:
+                waiter = self._queue.popleft()
+                waiter.answer = answer
+                waiter.woken.set()
+            if self._queue:
+                self._queue[0].woken.set()

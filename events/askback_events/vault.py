@@ -1,0 +1,165 @@
+"""All free text, encrypted under keys that can be destroyed while the log stays whole.
+
+A master key wraps each owner's key, which wraps one key for each scope: a session, usually. No unwrapped key is
+cached, so one that is destroyed is gone for every process at once.
+"""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, delete, select
+
+from askback_events.database import Database, upsert
+from askback_events.errors import DamagedBlob, Erased
+from askback_events.master_key import KEY_BYTES, MasterKeys
+from askback_events.schema import blobs, keys
+from askback_events.sealing import new_id, seal, seal_text, unseal, unseal_text
+from askback_events.trace import BlobRef
+
+DEPLOYMENT = "deployment"
+"""The owner of what belongs to no person, such as recipes."""
+
+_OWN_SCOPE = ""
+
+_KEYS = select(keys).where(keys.c.owner == bindparam("owner"), keys.c.scope.in_([_OWN_SCOPE, bindparam("scope")]))
+_BLOBS = select(blobs.c.id, blobs.c.ciphertext).where(
+    blobs.c.key == bindparam("key"), blobs.c.id.in_(bindparam("ids", expanding=True))
+)
+
+
+@dataclass(frozen=True)
+class Blob:
+    """Sealed content on its way to the database. It is stored by the same commit as the event that names it."""
+
+    id: str
+    key: str
+    ciphertext: bytes
+
+    @property
+    def ref(self) -> BlobRef:
+        return BlobRef(self.id, hashlib.sha256(self.ciphertext).hexdigest())
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """A blob with the key that opens it and nothing else. Anyone can check it against the log."""
+
+    ref: BlobRef
+    ciphertext: bytes
+    key: bytes
+
+    def open(self) -> str:
+        if hashlib.sha256(self.ciphertext).hexdigest() != self.ref.sha256:
+            raise DamagedBlob(self.ref.id)
+        return unseal_text(self.key, self.ref.id, self.ciphertext)
+
+
+class Fingerprints:
+    """Hashes that only their owner's key can compute, so that they say nothing once it is gone."""
+
+    def __init__(self, owner_key: bytes) -> None:
+        self._key = hmac.digest(owner_key, b"fingerprints", "sha256")
+
+    def __call__(self, *parts: str) -> str:
+        encoded = (part.encode(errors="replace") for part in parts)
+        message = b"".join(len(part).to_bytes(8) + part for part in encoded)
+        return hmac.digest(self._key, message, "sha256")[:12].hex()
+
+
+class Locker:
+    """One scope of one owner, opened for the length of one use case."""
+
+    def __init__(self, database: Database, key_id: str, key: bytes, fingerprint: Fingerprints) -> None:
+        self._database = database
+        self._key_id = key_id
+        self._key = key
+        self.fingerprint = fingerprint
+
+    def seal(self, content: str) -> Blob:
+        id = new_id()
+        return Blob(id, self._key_id, seal_text(self._key_of(id), id, content))
+
+    def read(self, ref: BlobRef) -> str:
+        content = self.read_all([ref]).get(ref)
+        if content is None:
+            raise Erased(ref.id)
+        return content
+
+    def read_all(self, refs: Iterable[BlobRef]) -> dict[BlobRef, str]:
+        """The content of each blob that is still there."""
+        return {sealed.ref: sealed.open() for sealed in self.disclose(refs)}
+
+    def disclose(self, refs: Iterable[BlobRef]) -> list[Disclosure]:
+        wanted = {ref.id: ref for ref in refs}
+        with self._database.read() as connection:
+            rows = connection.execute(_BLOBS, {"key": self._key_id, "ids": list(wanted)}).all()
+        return [Disclosure(wanted[id], ciphertext, self._key_of(id)) for id, ciphertext in rows]
+
+    def _key_of(self, blob: str) -> bytes:
+        return hmac.digest(self._key, blob.encode(), "sha256")
+
+
+class Vault:
+    def __init__(self, database: Database, masters: MasterKeys) -> None:
+        self.database = database
+        self.masters = masters
+
+    def unlock(self) -> None:
+        """Check that the master key fits. Only an empty vault may be given a new one."""
+        with self.database.read() as connection:
+            in_use = connection.scalar(
+                select(keys.c.master).where(keys.c.owner == DEPLOYMENT, keys.c.scope == _OWN_SCOPE)
+            )
+        if in_use:
+            self.masters.named(in_use)
+            return
+        if not self.masters.path.exists():
+            self.masters.create()
+        with self.database.write() as connection:
+            self.enrol(connection, DEPLOYMENT)
+
+    def enrol(self, connection: Connection, owner: str) -> None:
+        """Give a new owner a key. Nothing else makes one, so an erased owner never gets another by accident."""
+        master_id, master = next(iter(self.masters.all().items()))
+        _add_key(connection, owner, _OWN_SCOPE, wrapping=master, master=master_id)
+
+    def fingerprints(self, owner: str) -> Fingerprints:
+        return Fingerprints(self._find(owner, _OWN_SCOPE)[0])
+
+    def locker(self, owner: str, scope: str, *, create: bool = False) -> Locker:
+        owner_key, found = self._find(owner, scope)
+        if found is None and create:
+            with self.database.write() as connection:
+                _add_key(connection, owner, scope, wrapping=owner_key, master=None)
+            owner_key, found = self._find(owner, scope)
+        if found is None:
+            raise Erased(scope)
+        key_id, wrapped = found
+        return Locker(self.database, key_id, unseal(owner_key, key_id, wrapped), Fingerprints(owner_key))
+
+    def destroy(self, connection: Connection, owner: str, scope: str | None = None) -> int:
+        """Delete the keys and blobs of one scope, or of every scope and the owner too. Returns the count of blobs."""
+        doomed = [keys.c.owner == owner] if scope is None else [keys.c.owner == owner, keys.c.scope == scope]
+        deleted = connection.execute(delete(blobs).where(blobs.c.key.in_(select(keys.c.id).where(*doomed))))
+        connection.execute(delete(keys).where(*doomed))
+        return deleted.rowcount
+
+    def _find(self, owner: str, scope: str) -> tuple[bytes, tuple[str, bytes] | None]:
+        """The owner's key, and the id and wrapped key of the scope if it has one."""
+        with self.database.read() as connection:
+            rows = {row.scope: row for row in connection.execute(_KEYS, {"owner": owner, "scope": scope})}
+        own, scoped = rows.get(_OWN_SCOPE), rows.get(scope)
+        if own is None:
+            raise Erased(owner)
+        owner_key = unseal(self.masters.named(own.master), own.id, own.wrapped)
+        return owner_key, (scoped.id, scoped.wrapped) if scoped else None
+
+
+def _add_key(connection: Connection, owner: str, scope: str, *, wrapping: bytes, master: str | None) -> None:
+    id = new_id()
+    wrapped = seal(wrapping, id, secrets.token_bytes(KEY_BYTES))
+    row = {"id": id, "owner": owner, "scope": scope, "wrapped": wrapped, "master": master}
+    connection.execute(upsert(connection, keys).on_conflict_do_nothing(), row)

@@ -1,0 +1,73 @@
+"""Every probe that a person was given, and what became of it."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import BigInteger, Column, Index, Text
+
+from askback_events.event import Recorded
+from askback_events.schema import Instant, Position
+from askback_events.streams.probe import ProbeAnswered, ProbeExpired, ProbeMinted, ProbeReinstated, ProbeWithdrawn
+from askback_projections.changes import Change, Put, Update
+from askback_projections.projection import Projection
+
+projection = Projection("history", version=1)
+
+probes = projection.table(
+    "probes",
+    Column("probe", Position, primary_key=True, autoincrement=False),
+    Column("person", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("recipe", Text, nullable=False),
+    Column("mechanism", Text, nullable=False),
+    Column("area", Text),
+    Column("content_id", Text, nullable=False),
+    Column("content_sha256", Text, nullable=False),
+    Column("follows", BigInteger),
+    # `pending`, an outcome, `expired` or `withdrawn`.
+    Column("status", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+    Column("settled_at", Instant),
+    Index("probes_by_person", "person", "probe"),
+)
+
+
+@projection.on(ProbeMinted)
+def mint(recorded: Recorded[ProbeMinted]) -> Iterator[Change]:
+    minted = recorded.event
+    row = {
+        "person": recorded.person,
+        "session": minted.session,
+        "run": minted.run,
+        "recipe": minted.labels.recipe,
+        "mechanism": minted.mechanism,
+        "area": minted.labels.area,
+        "content_id": minted.content.id,
+        "content_sha256": minted.content.sha256,
+        "follows": minted.follows,
+        "status": "pending",
+        "created_at": recorded.at,
+        "expires_at": minted.expires_at,
+    }
+    yield Put(probes, (minted.probe,), row)
+
+
+@projection.on(ProbeAnswered)
+def answer(recorded: Recorded[ProbeAnswered]) -> Iterator[Change]:
+    yield Update(probes, (recorded.event.probe,), {"status": recorded.event.outcome, "settled_at": recorded.at})
+
+
+@projection.on(ProbeExpired)
+def expire(recorded: Recorded[ProbeExpired]) -> Iterator[Change]:
+    yield Update(probes, (recorded.event.probe,), {"status": "expired", "settled_at": recorded.at})
+
+
+@projection.on(ProbeWithdrawn)
+def withdraw(recorded: Recorded[ProbeWithdrawn]) -> Iterator[Change]:
+    yield Update(probes, (recorded.event.probe,), {"status": "withdrawn", "settled_at": recorded.at})
+
+
+@projection.on(ProbeReinstated)
+def reinstate(recorded: Recorded[ProbeReinstated]) -> Iterator[Change]:
+    yield Update(probes, (recorded.event.minted.probe,), {"status": "pending", "settled_at": None})

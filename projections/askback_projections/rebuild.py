@@ -1,0 +1,108 @@
+"""Refolds the log into new tables while others go on appending, then swaps them in under the append lock."""
+
+import secrets
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import Connection, Index, MetaData, Table, update
+from sqlalchemy.schema import CreateTable
+
+from askback_events.database import Database
+from askback_events.errors import StoreError
+from askback_events.log import Log, read_range
+from askback_events.schema import head
+from askback_projections.projection import Projection
+from askback_projections.projector import Projector
+
+BATCH = 5_000
+
+Progress = Callable[[int, int], None]
+"""Told how many events have been folded, and of how many."""
+
+
+def no_progress(done: int, total: int) -> None:
+    pass
+
+
+def attach(log: Log, projections: Sequence[Projection], progress: Progress = no_progress) -> None:
+    """Have every append keep the projections, after rebuilding any whose version the database does not have."""
+    log.listeners.insert(0, Projector(projections))
+    log.folds = " ".join(f"{projection.name}:{projection.version}" for projection in projections)
+    if log.head().folds == log.folds:
+        return
+    with log.database.exclusive("rebuild"):
+        _rebuild(log, _outdated(log, projections), progress)
+
+
+def rebuild(log: Log, projections: Sequence[Projection], progress: Progress = no_progress) -> int:
+    """Returns how many events were folded. Until the swap, an interruption leaves the live tables as they were."""
+    with log.database.exclusive("rebuild"):
+        _outdated(log, projections)
+        return _rebuild(log, projections, progress)
+
+
+def fold(log: Log, into: Database, projector: Projector, after: int, last: int, progress: Progress) -> None:
+    for start in range(after, last, BATCH):
+        end = min(start + BATCH, last)
+        with log.database.read() as connection:
+            batch = read_range(connection, start, end)
+        with into.write() as connection:
+            projector(connection, batch)
+        progress(end, last)
+
+
+def _outdated(log: Log, projections: Sequence[Projection]) -> list[Projection]:
+    stored = {name: int(version) for name, version in (pair.split(":") for pair in log.head().folds.split())}
+    for projection in projections:
+        if stored.get(projection.name, 0) > projection.version:
+            raise StoreError(
+                f"The {projection.name} projection in {log.database.name} is newer than this askback. "
+                "Upgrade askback; nothing was changed."
+            )
+    return [projection for projection in projections if stored.get(projection.name) != projection.version]
+
+
+def _rebuild(log: Log, projections: Sequence[Projection], progress: Progress) -> int:
+    successors = {table: _successor(table) for projection in projections for table in projection.tables}
+    projector = Projector(projections, into=successors)
+    with log.database.write() as connection:
+        for table in successors.values():
+            table.drop(connection, checkfirst=True)  # An interrupted rebuild leaves its tables behind.
+            connection.execute(CreateTable(table))
+
+    done = _catch_up(log, projector, 0, progress) if projections else log.head().size
+    for table in successors.values():
+        with log.database.write() as connection:
+            for index in table.indexes:
+                index.create(connection)
+    done = _catch_up(log, projector, done, progress)
+
+    with log.locked() as (connection, found):
+        projector(connection, read_range(connection, done, found.size))
+        for live, successor in successors.items():
+            _swap(connection, live, successor)
+        connection.execute(update(head).values(folds=log.folds))
+    progress(found.size, found.size)
+    return found.size
+
+
+def _catch_up(log: Log, projector: Projector, done: int, progress: Progress) -> int:
+    """Fold until so little is left that the rest can be done under the lock."""
+    while (size := log.head().size) - done > BATCH // 10:
+        fold(log, log.database, projector, done, size, progress)
+        done = size
+    return done
+
+
+def _successor(live: Table) -> Table:
+    table = live.to_metadata(MetaData(), name=f"{live.name}_next")
+    table.indexes.clear()
+    for index in live.indexes:
+        # An index keeps its name when its table is renamed, so each generation needs names of its own.
+        Index(f"{index.name}_{secrets.token_hex(3)}", *(table.c[column.name] for column in index.columns))
+    return table
+
+
+def _swap(connection: Connection, live: Table, successor: Table) -> None:
+    quote = connection.dialect.identifier_preparer.quote
+    connection.exec_driver_sql(f"DROP TABLE IF EXISTS {quote(live.name)}")
+    connection.exec_driver_sql(f"ALTER TABLE {quote(successor.name)} RENAME TO {quote(live.name)}")
