@@ -1,0 +1,44 @@
+"""Puts the routes together."""
+
+import importlib
+import pkgutil
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from askback.api import routes
+from askback.api.problems import Problem, answer_errors_as_problems
+from askback.api.request_log import RequestLog
+from askback.people.access import Caller
+from askback.service import Service
+from askback.transcripts.digest import UPLOAD_LIMIT
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return document
+
+
+def create_app(service: Service, local_caller: Caller | None = None) -> FastAPI:
+    """With `local_caller` no token is asked for, so such an app is only ever called inside the process."""
+    app = _Api(
+        title="askback",
+        version=version("askback"),
+        summary="Asks one question about what a coding agent shipped, and can always say why.",
+        docs_url=None,  # Those pages load scripts from another host.
+        redoc_url=None,
+        max_body_size=UPLOAD_LIMIT,
+        # Its logs and inner spans would record validation failures and exception text.
+        telemetry={"logs": False, "operation_spans": False, "metrics": False, "auto_configure": False},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    app.state.local_caller = local_caller
+    answer_errors_as_problems(app)
+    app.add_middleware(RequestLog)
+    for module in pkgutil.iter_modules(routes.__path__):
+        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    return app

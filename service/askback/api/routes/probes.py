@@ -1,0 +1,26 @@
+from askback.api.dependencies import Cursor, PageSize, TheCaller, TheService, v1
+from askback.api.problems import problems
+from askback.probes.answering import Graded, record
+from askback.probes.grading import Answer
+from askback.probes.history import ProbePage, history
+from askback.probes.queue import EmptyQueue, NextProbe, next_probe
+
+router = v1("probes")
+
+
+@router.get("/probes/next")
+def get_next_probe(service: TheService, caller: TheCaller) -> NextProbe | EmptyQueue:
+    """The caller's oldest pending probe, without its key, or why there is none."""
+    return next_probe(service, caller)
+
+
+@router.post("/probes/{id}/answer", responses=problems(404, 409, 410, 413))
+def answer_probe(service: TheService, caller: TheCaller, id: int, answer: Answer) -> Graded:
+    """The same answer again gives the same result. A different one is a 409."""
+    return record(service, caller, id, answer)
+
+
+@router.get("/probes")
+def list_probes(service: TheService, caller: TheCaller, cursor: Cursor = None, limit: PageSize = 20) -> ProbePage:
+    """The caller's own probes, newest first."""
+    return history(service, caller, cursor, limit)

@@ -1,0 +1,102 @@
+"""The catalog's way through the stages: no model, key or network, and the same events with `rule` traces."""
+
+import re
+from dataclasses import dataclass
+
+from askback.capture import gates
+from askback.capture.case import Case
+from askback.capture.evidence import cite
+from askback.capture.findings import Draft, Moment, Seed, Selection, Triage, Verification
+from askback.capture.question import Question
+from askback.capture.shipped import Line
+from askback.capture.steps import Rule, Steps
+from askback.catalog.entry import Entry
+from askback.catalog.library import Catalog
+from askback_events.vocabulary import Signal
+
+VERSION = "1"
+
+_SENTENCE = re.compile(r"[^\n]+?(?:[.?!](?=\s)|[。？！]|$)", re.MULTILINE)
+_ASKS = re.compile(r"[?？]\s*$|^\W*(why|how come|what does|explain)\b", re.IGNORECASE)
+_ARGUES = re.compile(r"^\W*(no|but|wait|stop)\b|\b(don't|do not|shouldn't|wrong|instead|not sure)\b", re.IGNORECASE)
+_LONGEST_QUOTE = 300
+
+
+@dataclass(frozen=True)
+class CatalogAuthor:
+    case: Case
+    catalog: Catalog
+    steps: Steps
+
+    def triage(self, known: list[str]) -> list[Triage]:
+        return [self.steps.rule("triage", self._rule("match"), self._match)]
+
+    def seed(self, moment: Moment) -> Seed:
+        return self.steps.rule("seed", self._rule("misconception"), lambda: self._misconception(moment))
+
+    def draft(self, moment: Moment, seed: Seed, selection: Selection) -> Draft:
+        return self.steps.rule("draft", self._rule("question"), lambda: self._question(moment, selection))
+
+    def verify(self, moment: Moment, question: Question) -> Verification:
+        return self.steps.rule("verify", self._rule("proof"), lambda: self._proof(moment, question))
+
+    def _rule(self, name: str) -> Rule:
+        return Rule(f"catalog-{name}", f"{VERSION}.{gates.VERSION}.{self.catalog.version}")
+
+    def _match(self) -> Triage:
+        found = (self._moment(self.catalog.entries[m.entry], m.line) for m in self.catalog.match(self.case.digest))
+        return Triage(moments=[moment for moment in found if moment])
+
+    def _moment(self, entry: Entry, line: Line) -> Moment | None:
+        """A match is new if its edit is, or if the developer has just spoken of it."""
+        spoken = self._spoken_of(entry)
+        if spoken is None and line.edit not in self.case.new_edits:
+            return None
+        signal, turn, quote = spoken or ("accepted_silently", self.case.digest.edits[line.edit].turn, None)
+        return Moment(
+            signal=signal,
+            area=entry.area,
+            mechanism=entry.id,
+            why=entry.title,
+            turn=turn,
+            quote=quote,
+            citation=cite(line),
+            risk=entry.risk,
+        )
+
+    def _spoken_of(self, entry: Entry) -> tuple[Signal, int, str] | None:
+        """The last sentence in which the developer asked or argued about the mechanism."""
+        for index in reversed(self.case.new_human_turns):
+            turn = self.case.digest.turns[index]
+            if not entry.mentioned_in(turn.text):
+                continue
+            for sentence in filter(entry.mentioned_in, _SENTENCE.findall(turn.text)):
+                if _ASKS.search(sentence):
+                    return "asked_why", index, sentence.strip()[:_LONGEST_QUOTE]
+                if turn.refusal or _ARGUES.search(sentence):
+                    return "pushed_back", index, sentence.strip()[:_LONGEST_QUOTE]
+        return None
+
+    def _misconception(self, moment: Moment) -> Seed:
+        entry = self.catalog.entries[moment.mechanism]
+        return Seed(claim=entry.misconception, truth=entry.title)
+
+    def _question(self, moment: Moment, selection: Selection) -> Draft:
+        """Each time that a mechanism comes up for a person, it takes the entry's next question."""
+        questions = self._questions(moment)
+        asked = selection.history.times_asked.get(self.case.fingerprint(moment.mechanism), 0)
+        question = questions[asked % len(questions)]
+        return Draft(question=question, gates=gates.check(question))
+
+    def _proof(self, moment: Moment, question: Question) -> Verification:
+        if question not in self._questions(moment):
+            return Verification(upheld=False, note="The catalog changed during the run, and has this question no more.")
+        note = (
+            "This is the catalog's question, whose key a program proves. Tests run that program; the service does not."
+        )
+        return Verification(upheld=True, note=note)
+
+    def _questions(self, moment: Moment) -> list[Question]:
+        entry = self.catalog.entries[moment.mechanism]
+        assert moment.citation, "every catalog moment cites its match"
+        return [entry.question(index, moment.citation.place) for index in range(len(entry.questions))]

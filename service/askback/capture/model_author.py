@@ -1,0 +1,84 @@
+"""A model's way through the stages. Each reply passes through code before anything is taken from it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from askback.capture import gates
+from askback.capture.case import Case
+from askback.capture.evidence import real_references
+from askback.capture.findings import Draft, Moment, Seed, Selection, Triage, Verification
+from askback.capture.material import Limits, around, fenced, windows
+from askback.capture.question import Question
+from askback.capture.replies import DraftReply, SeedReply, TriageReply, VerifyReply
+from askback.capture.steps import Consultation, Steps
+from askback.capture.triage import judge_triage
+from askback.capture.verify import blind, judge_verification
+
+DRAFT_TRIES = 3
+
+
+@dataclass(frozen=True)
+class ModelAuthor:
+    case: Case
+    limits: Limits
+    steps: Steps
+
+    def triage(self, known: list[str]) -> list[Triage]:
+        """Each window is told the names found so far, so that it can report one of them as understood."""
+        triages: list[Triage] = []
+        for part, window in enumerate(windows(self.case, self.limits)):
+            names = dict.fromkeys([*known, *(moment.mechanism for triage in triages for moment in triage.moments)])
+            material = f"{fenced('known', ' '.join(names))}\n{window}" if names else window
+            asked = Consultation("triage", material, TriageReply, partial(judge_triage, self.case))
+            triages.append(self.steps.model("triage", part, asked))
+        return triages
+
+    def seed(self, moment: Moment) -> Seed:
+        material = "\n".join([around(self.case, moment, self.limits), _described(moment)])
+        return self.steps.model("seed", 0, Consultation("seed", material, SeedReply, _seed))
+
+    def draft(self, moment: Moment, seed: Seed, selection: Selection) -> Draft:
+        material = [
+            around(self.case, moment, self.limits),
+            fenced("claim", seed.claim or ""),
+            fenced("truth", seed.truth),
+        ]
+        if moment.citation:
+            material.append(fenced("place", moment.citation.place))
+        for part in range(DRAFT_TRIES):
+            draft = self.steps.model("draft", part, Consultation("draft", "\n".join(material), DraftReply, self._gated))
+            if not draft.refusals:
+                break
+            material.append(_refused(draft))
+        return draft
+
+    def verify(self, moment: Moment, question: Question) -> Verification:
+        asked = Consultation("verify", blind(question), VerifyReply, partial(judge_verification, question))
+        return self.steps.model("verify", 0, asked)
+
+    def _gated(self, reply: DraftReply) -> Draft:
+        options = [
+            option.strip() for option in (reply.key, reply.wrong_1, reply.wrong_2, reply.wrong_3) if option is not None
+        ]
+        question = Question(text=reply.question.strip(), options=options, key=0, explanation=reply.explanation.strip())
+        return Draft(question=question, gates=[*gates.check(question), real_references(self.case, question)])
+
+
+def _seed(reply: SeedReply) -> Seed:
+    return Seed(claim=(reply.claim or "").strip() or None, truth=reply.truth)
+
+
+def _described(moment: Moment) -> str:
+    lines = [moment.why]
+    if moment.quote:
+        lines.append(f"Words, from turn {moment.turn}: {moment.quote}")
+    if moment.citation:
+        lines.append(f"Code, at {moment.citation.place}: {moment.citation.code}")
+    return fenced("moment", "\n".join(lines), signal=moment.signal, mechanism=moment.mechanism)
+
+
+def _refused(draft: Draft) -> str:
+    key, *wrong = draft.question.options
+    lines = [draft.question.text, f"Key: {key}", *(f"Wrong: {option}" for option in wrong)]
+    lines += [f"Refused by {gate.gate}: {gate.detail}" for gate in draft.refusals]
+    return fenced("refused", "\n".join(lines))

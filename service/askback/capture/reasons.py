@@ -1,0 +1,44 @@
+"""What the words that stand in events and findings mean, in sentences for the developer."""
+
+from askback_events.vocabulary import Signal
+
+_REASONS = {
+    # Why a run ended.
+    "minted": "There is a question about this session.",
+    "nothing_to_read": "Nobody typed anything and no code was changed.",
+    "already_judged": "askback had already read all of this, in an earlier session or revision.",
+    "no_moment": "Nothing in the session called for a question.",
+    "no_evidence": "The model offered a moment, but its evidence is not in the session.",
+    "seed_declined": "On a closer look there was no misconception worth testing.",
+    "gates_refused": "No draft of the question passed the gates.",
+    "verifier_refused": "A blind check did not agree that only the key is true, so the question was dropped.",
+    "erased": "The session's content was erased before the run could finish.",
+    "keeps_crashing": "The run stopped every worker that took it.",
+    "over_allowance": "The budget that this run was given is used up.",
+    "interrupted": "askback was stopped while it waited for the model, so what that call cost is unknown.",
+    "internal": "askback met a fault of its own. Its log has the place.",
+    # Why a moment lost. One of these also ends a run in which every moment lost.
+    "already_pending": "A question about the same thing is already waiting.",
+    "recently_passed": "A question about the same thing was answered correctly not long ago.",
+    "understood_later": "Later words in the session showed that it was understood.",
+    "weaker_signal": "Another moment had stronger evidence.",
+    "lower_risk": "Another moment had the same evidence and a mechanism that bites harder.",
+    "earlier_turn": "Another moment had the same evidence and came later.",
+    "listed_later": "Another moment ranked the same and was found first.",
+    "quote_not_found": "Its quote is not a phrase of the turn that it names.",
+    "line_not_shipped": "The line that it cites is not in an edit that succeeded and still stands.",
+}
+
+SIGNALS: dict[Signal, str] = {
+    "explained_wrongly": "explained a mechanism back in a way that looked mistaken",
+    "asked_why": "asked why something works as it does",
+    "pushed_back": "pushed back on the agent's approach",
+    "accepted_silently": "accepted, without asking about it, code that often surprises people",
+    "new_pattern": "took on a pattern that looked new",
+    "long_explanation": "got a long explanation and moved on",
+}
+"""Each completes a sentence that starts with "You" or "The developer"."""
+
+
+def sentence(reason: str) -> str:
+    return _REASONS.get(reason) or f"{reason.replace('_', ' ').capitalize()}."

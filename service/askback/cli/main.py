@@ -1,0 +1,74 @@
+"""Finds the command, runs it, and turns a failure into a message and an exit status."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from askback.cli import commands
+from askback.cli.output import Failed, report_failure
+from askback.errors import AskbackError
+from askback_events.errors import StoreError
+
+_HELP = """Asks one question about what your coding agent shipped, when there is one worth asking.
+
+With no command, asks your next probe: type a letter, Enter to skip, or /wrong if its premise is wrong."""
+
+_EXAMPLES = """Examples:
+
+askback capture ~/.claude/projects
+
+askback
+
+askback why 12"""
+
+
+def run(arguments: Sequence[str]) -> int:
+    as_json = "--json" in arguments or arguments[:1] == ["record"]
+    try:
+        _app(arguments[0] if arguments else None)(list(arguments), prog_name="askback")
+    except SystemExit as exit:
+        return exit.code if isinstance(exit.code, int) else 1
+    except Failed as failure:
+        return report_failure(str(failure), as_json, failure.result)
+    except (AskbackError, StoreError) as error:
+        return report_failure(str(error), as_json)
+    except OSError as error:
+        return report_failure(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", as_json)
+    except Exception as error:
+        if os.environ.get("ASKBACK_DEBUG"):
+            raise
+        # Its message may quote a transcript.
+        return report_failure(
+            f"askback met a fault of its own ({type(error).__name__}). ASKBACK_DEBUG=1 shows it.", as_json
+        )
+    return 0
+
+
+def _app(first: str | None) -> typer.Typer:
+    """Loads only the command that is named, so that a script's call starts fast."""
+    app = typer.Typer(help=_HELP, epilog=_EXAMPLES, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_no_command)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    wanted = [name for name in names if name.replace("_", "-") == first]
+    for name in (wanted or names) if first else ():
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").app)
+    return app
+
+
+def _no_command(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    if version:
+        from importlib.metadata import version as installed
+
+        sys.stdout.write(f"askback {installed('askback')}\n")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from askback.cli.asking import ask
+
+        ask()

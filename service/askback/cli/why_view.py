@@ -1,0 +1,148 @@
+"""Draws a hydration: the story first, then the evidence, then the record."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+
+from askback.cli.asking import options_view
+from askback.cli.output import Json
+from askback.cli.screen import dollars, prose, table, text
+
+_DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
+_LONGEST_TURN = 600
+
+
+def why_view(hydration: Json, *, full: bool) -> Iterator[RenderableType]:
+    yield prose(hydration["summary"], "bold")
+    sections: dict[str, list[RenderableType]] = {
+        "The question": _question(hydration["probe"]),
+        "The evidence": [_evidence(item, full) for item in hydration["evidence"]],
+        "Candidates": [_candidates(hydration["candidates"])] if hydration["candidates"] else [],
+        "Gates": list(_gates(hydration["gates"])),
+        "Stages": [_stages(hydration["stages"]), *_failures(hydration["stages"])],
+        "Requests and replies": list(_exchanges(hydration["stages"])) if full else [],
+        "Withheld": [text(note) for note in hydration["withheld"]],
+    }
+    for title, parts in sections.items():
+        if parts:
+            yield from ("", text(title, "bold underline"), *parts)
+    recipe = hydration["recipe"]
+    footer = f"Session {hydration['session']}, run {hydration['run']}, recipe {recipe['name']} ({recipe['id']})."
+    has_more = not full and any(stage["trace"]["request"] for stage in hydration["stages"])
+    yield from ("", text(footer + (" --full shows each request and reply." if has_more else ""), "dim"))
+
+
+def _question(probe: Json | None) -> list[RenderableType]:
+    if not probe or not probe["question"]:
+        return []
+    notes = {
+        probe["pick"]: "the pick",
+        probe["key"]: "the key, and the pick" if probe["pick"] == probe["key"] else "the key",
+    }
+    parts: list[RenderableType] = [prose(probe["question"]), options_view(probe["options"], notes)]
+    if probe["explanation"]:
+        parts.append(prose(probe["explanation"]))
+    if probe["objection"]:
+        parts.append(text(f"Objection: {probe['objection']}", "italic"))
+    return parts
+
+
+def _evidence(item: Json, full: bool) -> RenderableType:
+    grid = Table.grid(padding=(0, 1))
+    if item["kind"] == "turn":
+        whole = full or item["quote"] or len(item["text"]) <= _LONGEST_TURN
+        said = text(item["text"] if whole else item["text"][:_LONGEST_TURN] + "…")
+        if item["quote"]:
+            said.highlight_words([item["quote"]], "reverse")
+        grid.add_row(text(f"turn {item['turn']}, {'developer' if item['role'] == 'human' else 'agent'}", "dim"))
+        grid.add_row(Padding.indent(said, 2))
+        return grid
+    lines = Table.grid(padding=(0, 1))
+    for justify in ("left", "right", "left"):
+        lines.add_column(justify=justify, no_wrap=True)
+    lines.add_column(overflow="fold")
+    for line in item["diff"]:
+        style = "bold green" if line["cited"] else _DIFF_STYLES[line["sign"]]
+        lines.add_row(
+            "▶" if line["cited"] else " ",
+            text(line["number"], "dim"),
+            text(line["sign"], style),
+            text(line["text"], style),
+        )
+    grid.add_column(overflow="fold")
+    grid.add_row(text(item["path"], "dim"))
+    grid.add_row(lines)
+    return grid
+
+
+def _candidates(candidates: list[Json]) -> RenderableType:
+    rows = table("signal", "where", "mechanism", "result")
+    for each in candidates:
+        rows.add_row(
+            text(each["signal"].replace("_", " ")),
+            prose(each["place"] or f"turn {each['turn']}"),
+            text(each["mechanism"]) if each["mechanism"] else text("withheld", "dim"),
+            text("Chosen.", "green") if each["chosen"] else text(each["reason"]),
+        )
+    return rows
+
+
+def _gates(gates: list[Json]) -> Iterator[RenderableType]:
+    for draft, results in groupby(gates, key=lambda gate: gate["draft"]):
+        checked = list(results)
+        passed = [gate["gate"] for gate in checked if gate["passed"]]
+        yield text(f"Draft {draft} passed {len(passed)} of {len(checked)}: ") + text(", ".join(passed), "dim")
+        for gate in checked:
+            if not gate["passed"]:
+                yield Padding.indent(prose(f"Refused by {gate['gate']}. {gate['detail'] or ''}", "yellow"), 2)
+
+
+def _stages(stages: list[Json]) -> RenderableType:
+    billed = any(stage["trace"]["kind"] == "model" for stage in stages)
+    rows = table("stage", "by", "version", *(("tokens in/out", "cost") if billed else ()), "ms")
+    for stage in stages:
+        trace = stage["trace"]
+        name = text(stage["stage"]) + text(
+            "" if stage["status"] == "completed" else f" ({stage['fault'] or 'under way'})", "yellow"
+        )
+        by = text(trace["model"] or f"{trace['kind']} {trace['name']}")
+        rows.add_row(
+            name, by, text(trace["prompt_version"]), *(_bill(trace) if billed else ()), text(trace["duration_ms"])
+        )
+    return rows
+
+
+def _bill(trace: Json) -> tuple[str, str]:
+    if trace["kind"] == "rule":
+        return "", ""
+    tokens = trace["tokens"]
+    counts = (
+        f"{tokens['input'] + tokens['cache_read'] + tokens['cache_write']:,}/{tokens['output']:,}"
+        if tokens
+        else "unknown"
+    )
+    return counts, dollars(trace["cost_usd"])
+
+
+def _failures(stages: list[Json]) -> Iterator[RenderableType]:
+    for fault, advice in {stage["fault"]: stage["advice"] for stage in stages if stage["fault"]}.items():
+        yield prose(f"{fault}: {advice}", "yellow")
+
+
+def _exchanges(stages: list[Json]) -> Iterator[RenderableType]:
+    for stage in stages:
+        for part in ("prompt", "request", "reply"):
+            if words := stage["trace"][part]:
+                yield text(f"{stage['stage']} {part}, position {stage['position']}", "dim")
+                yield Padding.indent(text(_indented(words)), 2)
+
+
+def _indented(words: str) -> str:
+    try:
+        return json.dumps(json.loads(words), indent=2, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return words

@@ -1,0 +1,87 @@
+"""Chooses between a team server and the local database, and gives both the same face."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+from urllib.parse import quote, urlencode
+
+from askback.errors import AskbackError, Unavailable
+
+Query = str | int | float | bool | None
+
+
+class Transport(Protocol):
+    def send(self, method: str, target: str, body: bytes | None) -> tuple[int, bytes]: ...
+
+    def nudge(self, run: str) -> None: ...
+
+
+class Client:
+    """A refusal is raised as the error that the use case raised, wherever it ran."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(self, path: str, /, **query: Query) -> dict[str, Any]:
+        return _parsed(self.call("GET", path, None, **query))
+
+    def post(self, path: str, body: object = None, /, **query: Query) -> dict[str, Any]:
+        return _parsed(self.call("POST", path, body, **query))
+
+    def delete(self, path: str, /, **query: Query) -> dict[str, Any]:
+        return _parsed(self.call("DELETE", path, None, **query))
+
+    def call(self, method: str, path: str, body: object, /, **query: Query) -> bytes:
+        given = urlencode({name: value for name, value in query.items() if value is not None}, errors="replace")
+        sent = (
+            None
+            if body is None
+            else json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+        )
+        status, answer = self._transport.send(method, f"{path}?{given}" if given else path, sent)
+        if status >= 300:
+            raise _refusal(status, answer)
+        return answer
+
+    def nudge(self, run: str) -> None:
+        """Have a run worked on. A server's workers need no telling; without a server, this process does the work."""
+        self._transport.nudge(run)
+
+
+@contextmanager
+def connect() -> Iterator[Client]:
+    if url := os.environ.get("ASKBACK_URL"):
+        from askback.client.remote import Remote
+
+        yield Client(Remote(url, os.environ.get("ASKBACK_TOKEN", "")))
+    else:
+        from askback.client.local import open_local
+
+        with open_local() as local:
+            yield Client(local)
+
+
+def segment(text: str) -> str:
+    """Someone's text as one part of a path."""
+    return quote(text, safe="", errors="replace")
+
+
+def _parsed(answer: bytes) -> dict[str, Any]:
+    try:
+        parsed = json.loads(answer)
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise Unavailable("The answer is not askback's. Check ASKBACK_URL, and any proxy in between.")
+    return parsed
+
+
+def _refusal(status: int, answer: bytes) -> AskbackError:
+    kinds = {kind.status: kind for kind in AskbackError.__subclasses__() if kind.__module__ == AskbackError.__module__}
+    try:
+        detail = str(json.loads(answer)["detail"])
+    except (ValueError, KeyError, TypeError):
+        return Unavailable(f"The answer, with status {status}, is not askback's. Check ASKBACK_URL.")
+    return kinds.get(status, Unavailable if status >= 429 else AskbackError)(detail)

@@ -1,0 +1,55 @@
+"""The local database, reached through the same routes as a server, with no socket in between."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import httpx2
+
+from askback.api.app import create_app
+from askback.home import make_home
+from askback.people.access import Caller
+from askback.people.accounts import local_caller
+from askback.runs.driver import drive
+from askback.service import Service, open_service
+from askback.settings import read_settings
+from askback.telemetry.logs import configure_logs
+
+_LARGEST_LOG = 5_000_000
+
+
+class Local:
+    def __init__(self, service: Service, caller: Caller) -> None:
+        self._service = service
+        self._transport = httpx2.ASGITransport(create_app(service, caller))
+
+    def send(self, method: str, target: str, body: bytes | None) -> tuple[int, bytes]:
+        return asyncio.run(self._send(method, target, body))
+
+    async def _send(self, method: str, target: str, body: bytes | None) -> tuple[int, bytes]:
+        request = httpx2.Request(
+            method, f"http://localhost{target}", content=body, headers={"Content-Type": "application/json"}
+        )
+        response = await self._transport.handle_async_request(request)
+        return response.status_code, await response.aread()
+
+    def nudge(self, run: str) -> None:
+        drive(self._service, run)
+
+
+@contextmanager
+def open_local() -> Iterator[Local]:
+    settings = read_settings()
+    configure_logs(_log_file(make_home(settings.home)))
+    with open_service(settings) as service:
+        yield Local(service, local_caller(service))
+
+
+def _log_file(home: Path) -> TextIO:
+    """Open until the process ends. One older file is kept."""
+    path = make_home(home / "logs") / "askback.log"
+    if path.exists() and path.stat().st_size > _LARGEST_LOG:
+        path.replace(path.with_suffix(".log.1"))
+    return path.open("a", encoding="utf-8")

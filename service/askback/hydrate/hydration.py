@@ -1,0 +1,100 @@
+"""Makes a hydration from a dossier. It is pure, so the same dossier always tells the same story."""
+
+from askback.capture.findings import Draft, Minted, Moment, Seed, SetAside, Triage
+from askback.capture.reasons import sentence
+from askback.hydrate.dossier import Dossier
+from askback.hydrate.evidence import evidence_for
+from askback.hydrate.spoilers import Spoilers
+from askback.hydrate.stages import timeline
+from askback.hydrate.summary import summarise
+from askback.hydrate.views import CandidateView, GateView, Hydration, ProbeView, RecipeSummary
+from askback.probes.grading import Answer, has_key, letters
+from askback.probes.probe import Probe
+from askback_events.streams.probe import ProbeAnswered
+
+
+def hydrate(dossier: Dossier, spoilers: Spoilers, subject: str = "You") -> Hydration:
+    run, digest = dossier.run, dossier.snapshot
+    ended = run.finished.event if run.finished else None
+    settings = dossier.recipes[run.recipe].settings
+    best = _best_moment(dossier)
+    with_agent = best is not None and best.mechanism not in spoilers.mechanisms
+    return Hydration(
+        summary=summarise(dossier, spoilers, subject),
+        session=run.requested.event.session,
+        run=run.id,
+        runs=dossier.session_runs,
+        verdict=ended.verdict if ended else None,
+        code=ended.reason if ended else None,
+        recipe=RecipeSummary(id=run.recipe, name=settings.name, backend=settings.backend),
+        probe=_probe(dossier, dossier.probe, spoilers) if dossier.probe else None,
+        evidence=evidence_for(best, digest, with_agent=with_agent) if best and digest else [],
+        candidates=_candidates(dossier, spoilers),
+        gates=[
+            GateView(
+                draft=number, gate=gate.gate, passed=gate.passed, detail=None if spoilers.hide_key else gate.detail
+            )
+            for number, draft in enumerate(dossier.findings("draft", Draft), start=1)
+            for gate in draft.gates
+        ],
+        stages=timeline(dossier, spoilers),
+        withheld=list(spoilers.notes),
+        erased=digest is None,
+    )
+
+
+def _best_moment(dossier: Dossier) -> Moment | None:
+    selection = dossier.selection
+    return selection.chosen or selection.losers[0].moment if selection else None
+
+
+def _candidates(dossier: Dossier, spoilers: Spoilers) -> list[CandidateView]:
+    selection = dossier.selection
+    unfounded = [lost for triage in dossier.findings("triage", Triage) for lost in triage.unfounded]
+    lost: list[SetAside] = [*(selection.losers if selection else []), *unfounded]
+    chosen = [_candidate(selection.chosen, None, spoilers)] if selection and selection.chosen else []
+    return [*chosen, *(_candidate(each.moment, each.reason, spoilers) for each in lost)]
+
+
+def _candidate(moment: Moment, lost_for: str | None, spoilers: Spoilers) -> CandidateView:
+    shown = moment.mechanism not in spoilers.mechanisms
+    own_words = moment.signal != "long_explanation" and lost_for != "quote_not_found"
+    return CandidateView(
+        chosen=lost_for is None,
+        signal=moment.signal,
+        turn=moment.turn,
+        place=moment.citation.place if moment.citation else None,
+        quote=moment.quote if shown or own_words else None,
+        area=moment.area if shown else None,
+        mechanism=moment.mechanism if shown else None,
+        why=moment.why if shown else None,
+        code=lost_for,
+        reason=sentence(lost_for) if lost_for else None,
+    )
+
+
+def _probe(dossier: Dossier, probe: Probe, spoilers: Spoilers) -> ProbeView:
+    event = probe.minted.event
+    view = ProbeView(
+        id=probe.id,
+        status=probe.status(dossier.now),
+        created_at=probe.minted.at,
+        expires_at=event.expires_at,
+        follows=event.follows,
+    )
+    minted = dossier.parsed(event.content, Minted)
+    if minted is None:
+        return view
+    question = minted.question
+    view = view.model_copy(update={"topic": minted.topic, "question": question.text, "options": question.options})
+    if spoilers.hide_key:
+        return view
+    given = dossier.parsed(probe.settled.answer, Answer) if isinstance(probe.settled, ProbeAnswered) else None
+    settled = {
+        "key": letters(question)[question.key] if has_key(question) else None,
+        "explanation": question.explanation,
+        "misconception": next((seed.claim for seed in dossier.findings("seed", Seed)), None),
+        "pick": given.pick if given else None,
+        "objection": given.objection if given else None,
+    }
+    return view.model_copy(update=settled)

@@ -1,0 +1,116 @@
+"""The timeline: one entry for every attempt, failed ones too, and then the answer."""
+
+from msgspec.structs import asdict
+from pydantic import JsonValue
+
+from askback.capture.findings import FINDING_OF
+from askback.capture.reasons import sentence
+from askback.hydrate.dossier import Dossier
+from askback.hydrate.spoilers import Spoilers
+from askback.hydrate.views import StageView, TokenCounts, ToolView, TraceView
+from askback_events.event import Event, Recorded
+from askback_events.streams.probe import ProbeAnswered
+from askback_events.streams.run import StageCompleted, StageEnded, StageFailed, StageStarted
+from askback_events.trace import ReasoningTrace
+
+
+def timeline(dossier: Dossier, spoilers: Spoilers) -> list[StageView]:
+    run = dossier.run
+    views = []
+    for recorded in (*run.events, *(dossier.probe.events if dossier.probe else ())):
+        match recorded.event:
+            case StageEnded() as ended:
+                views.append(_attempt(dossier, recorded, ended, hidden=ended.stage in spoilers.stages))
+            case StageStarted() as started if started is run.in_flight:
+                views.append(_under_way(dossier, recorded, started))
+            case ProbeAnswered() as answered:
+                views.append(_answer(dossier, recorded, answered))
+    return views
+
+
+def _attempt(dossier: Dossier, recorded: Recorded[Event], ended: StageEnded, *, hidden: bool) -> StageView:
+    failed = ended if isinstance(ended, StageFailed) else None
+    return StageView(
+        stage=ended.stage,
+        part=ended.part,
+        status="failed" if failed else "completed",
+        position=recorded.position,
+        at=recorded.at,
+        fault=failed.fault if failed else None,
+        advice=(dossier.text(failed.advice) or sentence(failed.fault)) if failed else None,
+        result=_result(dossier, ended) if isinstance(ended, StageCompleted) and not hidden else None,
+        trace=trace_view(dossier, ended.trace, hidden=hidden),
+    )
+
+
+def _under_way(dossier: Dossier, recorded: Recorded[Event], started: StageStarted) -> StageView:
+    trace = TraceView(
+        kind="model",
+        name=started.prompt,
+        prompt_version=started.prompt_version,
+        snapshot=dossier.run.requested.event.snapshot.id,
+        backend=started.backend,
+        model=started.model,
+        model_asked=started.model,
+    )
+    return StageView(
+        stage=started.stage,
+        part=started.part,
+        status="under_way",
+        position=recorded.position,
+        at=recorded.at,
+        trace=trace,
+    )
+
+
+def _answer(dossier: Dossier, recorded: Recorded[Event], answered: ProbeAnswered) -> StageView:
+    return StageView(
+        stage="answer",
+        part=0,
+        status="completed",
+        position=recorded.position,
+        at=recorded.at,
+        result={"outcome": answered.outcome},
+        trace=trace_view(dossier, answered.trace, hidden=False),
+    )
+
+
+def _result(dossier: Dossier, completed: StageCompleted) -> dict[str, JsonValue] | None:
+    finding = dossier.parsed(completed.result, FINDING_OF[completed.stage])
+    # The names in a history are those of other probes, which may be pending.
+    return finding.model_dump(mode="json", exclude={"history": {"names"}}) if finding else None
+
+
+def trace_view(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> TraceView:
+    calls = dossier.snapshot.tool_calls if dossier.snapshot else []
+    view = TraceView(
+        kind=trace.kind,
+        name=trace.name,
+        prompt_version=trace.version,
+        snapshot=trace.snapshot.id if trace.snapshot else None,
+        made_from=list(trace.made_from),
+        duration_ms=trace.duration_ms,
+        tools=[
+            ToolView(tool=use.tool, args_hash=use.args_hash, preview=calls[use.index].preview if calls else None)
+            for use in trace.tools
+        ],
+    )
+    call = trace.call
+    if call is None:
+        return view
+    prompts = (prompt for recipe in dossier.recipes.values() for prompt in recipe.prompts.values())
+    of_the_call = {
+        "backend": call.backend,
+        "model": call.answered or call.asked,
+        "model_asked": call.asked,
+        "parameters": call.parameters,
+        "tokens": TokenCounts(**asdict(call.tokens)) if call.tokens else None,
+        "cost_usd": None if call.cost is None else call.cost / 1_000_000,
+        "request_id": call.request_id,
+        "stop_reason": call.stop_reason,
+        "reused_from": call.reused_from,
+        "prompt": next((prompt.text for prompt in prompts if prompt.version == trace.version), None),
+        "request": None if hidden else dossier.text(call.request),
+        "reply": None if hidden else dossier.text(call.reply),
+    }
+    return view.model_copy(update=of_the_call)

@@ -1,0 +1,25 @@
+"""Names and token hashes stay outside the log, so that they can be erased."""
+
+from sqlalchemy import Column, Index, Table, Text, UniqueConstraint
+
+from askback_events.schema import Instant, metadata
+
+people = Table(
+    "people",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("roles", Text, nullable=False),
+    UniqueConstraint("name", name="one_person_a_name"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant),
+    Index("tokens_by_person", "person"),
+)

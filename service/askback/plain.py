@@ -1,0 +1,10 @@
+"""Makes anyone's text safe to show. It uses the standard library alone, so that every door can import it."""
+
+import re
+
+# Controls can move a terminal's cursor or set its clipboard, and direction overrides make code read as other code.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))

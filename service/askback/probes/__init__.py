@@ -1,0 +1,1 @@
+"""What may happen to a probe, and its grading, which needs no model."""

@@ -1,0 +1,74 @@
+"""Grading is a comparison of two letters. It needs no model, so it costs nothing and always comes out the same."""
+
+from datetime import datetime
+from string import ascii_lowercase
+from typing import Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from askback.capture.question import Question
+from askback.capture.steps import Rule
+from askback.errors import Conflict, Gone, Invalid
+from askback.probes.probe import Probe
+from askback.view import View
+from askback_events.streams.probe import KeyShape, ProbeAnswered
+from askback_events.trace import BlobRef, ReasoningTrace
+from askback_events.vocabulary import Outcome
+
+GRADE = Rule("grade", "1")
+
+
+class Answer(View):
+    """Exactly one of a pick, a skip and a rejection of the premise."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    pick: str | None = Field(default=None, max_length=20, examples=["b"])
+    skip: bool = False
+    wrong: bool = Field(default=False, description="The question's premise is wrong.")
+    objection: str | None = Field(default=None, max_length=4000, description="What is wrong with the premise.")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if [self.pick is not None, self.skip, self.wrong].count(True) != 1:
+            raise ValueError("give exactly one of pick, skip and wrong")
+        if self.objection and not self.wrong:
+            raise ValueError("an objection goes only with wrong")
+        return self
+
+
+def letters(question: Question) -> list[str]:
+    return list(ascii_lowercase[: len(question.options)])
+
+
+def has_key(question: Question) -> bool:
+    return 0 <= question.key < len(letters(question))
+
+
+def grade(question: Question, given: Answer) -> Outcome:
+    if given.skip:
+        return "skipped"
+    if given.wrong:
+        return "premise_rejected"
+    if question.options and given.pick not in letters(question):
+        raise Invalid(f"The pick must be one of {', '.join(letters(question))}. Nothing was recorded.")
+    if not has_key(question):
+        return "error"
+    return "passed" if given.pick == letters(question)[question.key] else "failed"
+
+
+def answer(probe: Probe, question: Question, given: Answer, stored: BlobRef, now: datetime) -> ProbeAnswered:
+    if isinstance(probe.settled, ProbeAnswered):
+        raise Conflict(f"Probe {probe.id} already has another answer, and an answer cannot be changed.")
+    if (status := probe.status(now)) != "pending":
+        raise Gone(f"Probe {probe.id} is {status}, so it takes no answer. `askback why {probe.id}` shows its key.")
+    minted = probe.minted
+    trace = ReasoningTrace("rule", GRADE.name, GRADE.version, minted.event.trace.snapshot, (minted.ref,))
+    return ProbeAnswered(probe.id, minted.event.labels, grade(question, given), stored, trace, shape_of(question))
+
+
+def shape_of(question: Question) -> KeyShape | None:
+    if not has_key(question):
+        return None
+    lengths = [len(option) for option in question.options]
+    return KeyShape(position=question.key, longest=lengths.index(max(lengths)) == question.key)

@@ -1,0 +1,56 @@
+"""Ends a run that has a question: the probe and the verdict are one commit, so neither can exist without the other."""
+
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from askback.capture.findings import Minted
+from askback.capture.select import objection
+from askback.runs.cases import mechanism_hash
+from askback.runs.history import recall
+from askback.runs.journal import Journal
+from askback.runs.run import Run, labels_of
+from askback.service import Service
+from askback_events.command import Append
+from askback_events.streams.probe import ProbeMinted, probe_stream
+from askback_events.vault import Fingerprints
+
+PROBE_LIFE = timedelta(days=7)
+
+
+class _Overtaken(Exception):
+    """Since select looked, another run has minted something that rules this probe out."""
+
+
+def probe_of(run: Run, minted: Minted, fingerprint: Fingerprints, now: datetime) -> ProbeMinted:
+    stage = run.completed["mint", 0]
+    return ProbeMinted(
+        probe=run.requested.position,
+        session=run.requested.event.session,
+        run=run.id,
+        content=stage.event.result,
+        mechanism=mechanism_hash(fingerprint, minted.moment.mechanism),
+        labels=replace(labels_of(run), area=minted.moment.area),
+        expires_at=now + PROBE_LIFE,
+        trace=replace(stage.event.trace, made_from=(stage.ref,)),
+        follows=run.requested.event.follows,
+    )
+
+
+def finish_with_probe(service: Service, journal: Journal, minted: Minted, fingerprint: Fingerprints) -> None:
+    run = journal.run
+    probe = probe_of(run, minted, fingerprint, service.now())
+    if run.requested.event.replay:
+        journal.commit(journal.ending("ask", "minted", probe.labels))
+        return
+
+    def still_wanted(connection: Connection) -> None:
+        if reason := objection(probe.mechanism, recall(connection, run.person, service.now())):
+            raise _Overtaken(reason)
+
+    queued = Append(probe_stream(probe.probe), 0, [probe], run.person)
+    try:
+        journal.commit(journal.ending("ask", "minted", probe.labels, probe.probe), also=[queued], guard=still_wanted)
+    except _Overtaken as overtaken:
+        journal.finish("silent", str(overtaken))

@@ -1,0 +1,1 @@
+"""Taking sessions in, once each, and telling what became of them."""

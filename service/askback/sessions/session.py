@@ -1,0 +1,49 @@
+"""A session's state, folded from its stream."""
+
+import re
+from dataclasses import dataclass
+
+from askback.errors import NotFound
+from askback_events.log import Log
+from askback_events.streams.session import SessionContentDestroyed, SessionStored, session_stream
+from askback_events.vault import Fingerprints
+
+_ID = re.compile(r"[0-9a-f]{16}")
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    person: str | None
+    version: int
+    revisions: list[SessionStored]
+    forgotten: bool
+
+
+def session_id(fingerprint: Fingerprints, format: str, agents_id: str) -> str:
+    """The same for every upload of a session, and different for each person."""
+    return fingerprint("session", format, agents_id)[:16]
+
+
+def load_session(log: Log, id: str) -> Session:
+    recorded = log.stream(session_stream(id)) if _ID.fullmatch(id) else []
+    events = [each.event for each in recorded]
+    return Session(
+        id=id,
+        person=recorded[0].person if recorded else None,
+        version=len(events),
+        revisions=[event for event in events if isinstance(event, SessionStored)],
+        forgotten=any(isinstance(event, SessionContentDestroyed) and event.cause == "forgotten" for event in events),
+    )
+
+
+def own_session(log: Log, person: str, id: str) -> Session:
+    session = load_session(log, id)
+    if session.person != person:
+        raise no_such_session()
+    return session
+
+
+def no_such_session() -> NotFound:
+    """The same for a session that is someone else's, so that nobody learns which ids exist."""
+    return NotFound("You have no session with that id. `askback capture` prints the id of each session.")

@@ -1,0 +1,59 @@
+"""What an operator sets from outside, as ASKBACK_* variables. What shapes a question is in the recipe instead."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from askback.errors import Invalid
+from askback.home import home_path
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ASKBACK_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    home: Path = Field(default_factory=home_path)
+    database_url: str | None = None
+    master_key_file: Path | None = None
+    prices_file: Path | None = None
+    retry_seconds: float = Field(default=1, ge=0)
+    """The wait after a model call first fails. Each further failure doubles it."""
+    daily_cap: int = Field(default=5, ge=1)
+    """The most probes that one person is given in a day."""
+    smallest_group: int = Field(default=5, ge=3)
+    """How many distinct people must be behind a figure before a lead sees it."""
+    requests_per_minute: int = Field(default=1200, ge=0)
+    """For each token, on each server. 0 turns the limit off."""
+    retention_days: int | None = Field(default=None, ge=1)
+    erasures_file: Path | None = None
+    """The record of erasures that a restored backup is brought up to. Keep it apart from the backups."""
+    embeddings_folder: Path | None = None
+
+    public_url: str | None = None
+    """Where people reach the server, if not at the address that it listens on."""
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_groups_claim: str = "groups"
+    oidc_roles: str = ""
+    """Pairs such as `eng=developer,security=auditor`."""
+
+    @property
+    def erasures(self) -> Path:
+        return (self.erasures_file or self.home / "erasures.jsonl").expanduser()
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.home.expanduser().absolute() / 'askback.db'}"
+
+    @property
+    def master_key(self) -> Path:
+        return (self.master_key_file or self.home / "master.key").expanduser()
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Invalid(f"ASKBACK_{str(fault['loc'][0]).upper()} cannot be used: {fault['msg']}.") from None

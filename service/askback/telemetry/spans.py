@@ -1,0 +1,33 @@
+"""OpenTelemetry spans. A run keeps its upload's `traceparent`, so one trace spans both, on any worker and any day."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opentelemetry import trace
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+_tracer = trace.get_tracer("askback")
+_propagator = TraceContextTextMapPropagator()
+
+
+@contextmanager
+def span(name: str, *, parent: str | None = None, **attributes: str | int) -> Iterator[trace.Span]:
+    # Left to itself, OpenTelemetry records an exception's message, which may quote a transcript.
+    with _tracer.start_as_current_span(
+        name,
+        context=_propagator.extract({"traceparent": parent}) if parent else None,
+        attributes={f"askback.{key}": value for key, value in attributes.items()},
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as current:
+        yield current
+
+
+def mark_failed(fault: str) -> None:
+    trace.get_current_span().set_status(trace.StatusCode.ERROR, fault)
+
+
+def traceparent() -> str | None:
+    carrier: dict[str, str] = {}
+    _propagator.inject(carrier)
+    return carrier.get("traceparent")

@@ -1,0 +1,8 @@
+"""The base of what is stored in the vault and of what a use case returns."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class View(BaseModel):
+    # By default a validation error quotes its input, which here is someone's words.
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)

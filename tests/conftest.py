@@ -1,0 +1,68 @@
+import os
+
+import pytest
+import structlog
+from hypothesis import HealthCheck, settings
+
+from tests.support import postgres
+from tests.support.needs import missing
+from tests.support.world import open_world
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_KEPT = ("PATH", "LANG", "CI", "TMPDIR", "SSL_CERT", "PIP_", "HF_HUB_", "NODE_EXTRA_CA", "PYTEST_", "ASKBACK_TEST_")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _clean_environment(tmp_path_factory):
+    """No test can reach a real agent's folder, a real key or a real askback home."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if not name.startswith(_KEPT):
+                patch.delenv(name)
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("COLUMNS", "110")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """This test's askback home, inside a scratch HOME."""
+    scratch = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(scratch))
+    monkeypatch.setenv("ASKBACK_HOME", str(scratch / "askback"))
+    yield scratch / "askback"
+    structlog.reset_defaults()
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if postgres.programs() is None:
+        missing("PostgreSQL is not installed")
+    with postgres.Cluster() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path_factory):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path_factory.mktemp('database') / 'askback.db'}"
+    return request.getfixturevalue("cluster").new_database()
+
+
+@pytest.fixture
+def world(home):
+    """On SQLite, in the home that the `askback` command also uses."""
+    with open_world(home) as opened:
+        yield opened
+
+
+@pytest.fixture
+def each_world(home, database_url):
+    """On each database in turn."""
+    with open_world(home, database_url) as opened:
+        yield opened
