@@ -68,3 +68,5 @@ class ReasoningTrace(Value, frozen=True):
     duration_ms: int = 0
     call: ModelCall | None = None
     tools: tuple[ToolUse, ...] = ()
+    imported_cost: Micros | None = None
+    """What another tool recorded for a step whose model and tokens it did not keep."""

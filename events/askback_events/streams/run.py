@@ -97,3 +97,5 @@ class RunRetried(Event, frozen=True):
     recipe: str
     undoes: RunFinished
     finished_at: datetime
+    allowance: Allowance | None = None
+    """Takes the place of the one that the run had."""

@@ -15,6 +15,10 @@ _REASONS = {
     "erased": "The session's content was erased before the run could finish.",
     "keeps_crashing": "The run stopped every worker that took it.",
     "over_allowance": "The budget that this run was given is used up.",
+    "over_budget": "The budget for model calls is used up, so the session waits until there is room.",
+    "unknown_price": "The model has no known price, so it cannot run under a budget. Add it to ASKBACK_PRICES_FILE.",
+    "provider_busy": "The model's provider asked askback to wait.",
+    "cancelled": "The run was cancelled.",
     "interrupted": "askback was stopped while it waited for the model, so what that call cost is unknown.",
     "internal": "askback met a fault of its own. Its log has the place.",
     # Why a moment lost. One of these also ends a run in which every moment lost.

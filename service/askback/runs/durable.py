@@ -122,7 +122,7 @@ class DurableSteps:
         asked = run.requested.event
         account: Literal["replay", "capture"] = "replay" if asked.replay else "capture"
         try:
-            held = reserve(self.service, run.person, account, self.recipe, request, asked.allowance)
+            held = reserve(self.service, run.person, account, self.recipe, request, run.allowance)
             backend = self.recipe.settings.backend
             started = StageStarted(held.bill, request.model, run.id, *step, backend, prompt.name, prompt.version)
             self.journal.commit(started, guard=held.guard)

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import cast
 
 from askback.backends.call import Fault
+from askback_events.billing import Allowance
 from askback_events.event import Event, Recorded
 from askback_events.labels import Labels
 from askback_events.log import Log
@@ -34,6 +35,7 @@ Step = tuple[Stage, int]
 class Run:
     requested: Recorded[RunRequested]
     recipe: str
+    allowance: Allowance | None = None
     events: tuple[Recorded[Event], ...] = ()
     completed: Mapping[Step, Recorded[StageCompleted]] = field(default_factory=dict)
     in_flight: StageStarted | None = None
@@ -76,15 +78,16 @@ def evolve(run: Run, recorded: Recorded[Event]) -> Run:
             return replace(run, deferred=deferred)
         case RunFinished():
             return replace(run, finished=cast(Recorded[RunFinished], recorded))
-        case RunRetried(recipe=recipe):
+        case RunRetried(recipe=recipe, allowance=allowance):
             kept = run.completed if recipe == run.recipe else {}
-            return replace(run, recipe=recipe, completed=kept, failures=(), finished=None)
+            allowance = allowance or run.allowance
+            return replace(run, recipe=recipe, allowance=allowance, completed=kept, failures=(), finished=None)
     return run
 
 
 def fold_run(events: Sequence[Recorded[Event]]) -> Run:
     requested = cast(Recorded[RunRequested], events[0])
-    return reduce(evolve, events, Run(requested, requested.event.recipe))
+    return reduce(evolve, events, Run(requested, requested.event.recipe, requested.event.allowance))
 
 
 def load_run(log: Log, id: str) -> Run:
