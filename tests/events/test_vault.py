@@ -1,0 +1,62 @@
+import pytest
+from sqlalchemy import select, update
+
+from askback_events.command import Command
+from askback_events.errors import DamagedBlob, Erased
+from askback_events.schema import blobs
+
+WORDS = "a NUL \x00, 日本語, and the marker zebra-crossing"
+
+
+def stored(world, scope, words=WORDS):
+    locker = world.service.vault.locker(world.me.id, scope, create=True)
+    blob = locker.seal(words)
+    world.service.log.append(Command([], [blob]))
+    return locker, blob
+
+
+def test_any_text_comes_back_whole_and_is_never_stored_in_the_clear(each_world):
+    locker, blob = stored(each_world, "one")
+
+    assert locker.read(blob.ref) == WORDS
+    with each_world.service.database.read() as connection:
+        assert b"zebra" not in connection.scalar(select(blobs.c.ciphertext))
+
+
+def test_one_scope_cannot_read_another(world):
+    _, blob = stored(world, "one")
+    other, _ = stored(world, "two")
+
+    with pytest.raises(Erased):
+        other.read(blob.ref)
+
+
+def test_a_blob_that_was_replaced_is_refused(world):
+    locker, blob = stored(world, "one")
+    with world.service.database.write() as connection:
+        connection.execute(update(blobs).values(ciphertext=locker.seal("other words").ciphertext))
+
+    with pytest.raises(DamagedBlob):
+        locker.read(blob.ref)
+
+
+def test_destroying_a_scope_leaves_the_others_and_refuses_a_late_write(each_world):
+    service = each_world.service
+    (doomed, lost), (kept, safe) = stored(each_world, "one"), stored(each_world, "two")
+    late = doomed.seal("sealed before, committed after")
+
+    with service.database.write() as connection:
+        service.vault.destroy(connection, each_world.me.id, "one")
+
+    assert kept.read(safe.ref) == WORDS
+    with pytest.raises(Erased):
+        doomed.read(lost.ref)
+    with pytest.raises(Erased):
+        service.log.append(Command([], [late]))
+
+
+def test_a_fingerprint_depends_on_the_person_and_on_where_the_parts_divide(world):
+    mine, theirs = (world.service.vault.fingerprints(person.id) for person in (world.me, world.person("other")))
+
+    assert mine("ab", "c") == world.service.vault.fingerprints(world.me.id)("ab", "c")
+    assert len({mine("ab", "c"), mine("a", "bc"), theirs("ab", "c")}) == 3
