@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV   ?= .venv
+BIN    := $(VENV)/bin
+PORT   ?= 8470
+
+# Passed by the environment, so that no shell reads a path.
+export FROM
+
+.PHONY: run test lint pins clean
+
+## run: start a demo service. `make run FROM=path` reads your own transcripts instead of the samples.
+run: $(VENV)/runtime.installed
+	@$(BIN)/python -m demo --port $(PORT)
+
+## test: run the tests.
+test: $(VENV)/dev.installed
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+
+## lint: check style, types and the direction of imports.
+lint: $(VENV)/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+## pins: pin the dependencies again after a change to pyproject.toml. Needs uv.
+pins:
+	uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate -o requirements.txt
+	uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra dev --extra embeddings --constraint requirements.txt -o requirements-dev.txt
+
+## clean: remove the virtual environment and the demo homes.
+clean:
+	rm -rf $(VENV) .demo
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "askback needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/runtime.installed: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements.txt -e .
+	@touch $@
+
+$(VENV)/dev.installed: requirements-dev.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements-dev.txt -e .
+	@touch $@
