@@ -65,7 +65,7 @@ class ProbeExpired(ProbeSettled, frozen=True):
 
 class ProbeWithdrawn(ProbeSettled, frozen=True):
     TYPE = "probe.withdrawn"
-    reason: Literal["code_removed", "replaced", "rolled_back", "erased"]
+    reason: Literal["code_removed", "replaced", "rolled_back", "erased", "miss_overturned"]
     replay: str | None = None
     replaced_by: int | None = None
 
@@ -122,4 +122,5 @@ class ProbeRekeyed(OutcomeCorrected, frozen=True):
     TYPE = "probe.rekeyed"
     outcome: Outcome
     key: BlobRef
+    """The letter of the true option."""
     trace: ReasoningTrace

@@ -7,11 +7,11 @@ from askback.capture.question import Question
 from askback.errors import Gone
 from askback.people.access import Caller
 from askback.probes.display import HEADLINES, display
-from askback.probes.grading import Answer, answer, has_key, letters
+from askback.probes.feedback import tidied
+from askback.probes.grading import Answer, answer, key_letter
 from askback.probes.probe import own_probe
 from askback.probes.queue import EmptyQueue, NextProbe, next_probe
 from askback.service import Service, deciding_again
-from askback.transcripts.redaction import redact
 from askback.view import View
 from askback_events.command import Command
 from askback_events.errors import Erased
@@ -50,7 +50,7 @@ def record(service: Service, caller: Caller, id: int, given: Answer) -> Graded:
     return Graded(
         outcome=outcome,
         headline=HEADLINES[outcome],
-        key=letters(question)[question.key] if has_key(question) else None,
+        key=key_letter(question),
         explanation=question.explanation,
         display=display(question, outcome),
         next=next_probe(service, caller),
@@ -59,5 +59,4 @@ def record(service: Service, caller: Caller, id: int, given: Answer) -> Graded:
 
 def _tidied(given: Answer) -> Answer:
     pick = None if given.pick is None else given.pick.strip().lower()
-    objection = redact(given.objection or "").strip()[:4000] or None
-    return Answer(pick=pick, skip=given.skip, wrong=given.wrong, objection=objection)
+    return Answer(pick=pick, skip=given.skip, wrong=given.wrong, objection=tidied(given.objection))

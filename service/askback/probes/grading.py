@@ -45,6 +45,10 @@ def has_key(question: Question) -> bool:
     return 0 <= question.key < len(letters(question))
 
 
+def key_letter(question: Question) -> str | None:
+    return letters(question)[question.key] if has_key(question) else None
+
+
 def grade(question: Question, given: Answer) -> Outcome:
     if given.skip:
         return "skipped"
@@ -54,7 +58,7 @@ def grade(question: Question, given: Answer) -> Outcome:
         raise Invalid(f"The pick must be one of {', '.join(letters(question))}. Nothing was recorded.")
     if not has_key(question):
         return "error"
-    return "passed" if given.pick == letters(question)[question.key] else "failed"
+    return "passed" if given.pick == key_letter(question) else "failed"
 
 
 def answer(probe: Probe, question: Question, given: Answer, stored: BlobRef, now: datetime) -> ProbeAnswered:

@@ -1,5 +1,6 @@
 """A person's own probes, newest first."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -8,6 +9,7 @@ from sqlalchemy import Row, select
 
 from askback.capture.findings import Minted
 from askback.people.access import Caller
+from askback.probes.probe import DisputeState, load_probe, no_such_probe, own_probe
 from askback.service import Service
 from askback.view import View
 from askback_events.errors import Erased
@@ -18,11 +20,15 @@ from askback_projections.folds.history import probes
 class PastProbe(View):
     probe_id: int
     session: str
-    status: str = Field(description="`pending`, an outcome, `expired` or `withdrawn`.")
+    status: str = Field(description="`pending`, an outcome, `expired`, `withdrawn` or `voided`.")
     question: str | None = Field(description="Null once the session is erased.")
     topic: str | None
     created_at: datetime
     settled_at: datetime | None
+    follows: int | None = Field(description="The missed probe that this one comes back to.")
+    useful: bool | None = Field(description="The vote, if there is one.")
+    dispute: DisputeState | None
+    note: str | None = Field(description="What the admin who resolved the dispute wrote.")
 
 
 class ProbePage(View):
@@ -38,12 +44,22 @@ def history(service: Service, caller: Caller, cursor: int | None = None, limit: 
     return ProbePage(items=items, next_cursor=items[-1].probe_id if len(rows) > limit else None)
 
 
+def past_probe(service: Service, caller: Caller, id: int) -> PastProbe:
+    probe = own_probe(service.log, caller.id, id)
+    with service.database.read() as connection:
+        row = connection.execute(select(probes).where(probes.c.probe == probe.id)).first()
+    if row is None:
+        raise no_such_probe(id)
+    return _past(service, row)
+
+
 def _past(service: Service, row: Row[Any]) -> PastProbe:
-    try:
-        content = service.vault.locker(row.person, row.session).read(BlobRef(row.content_id, row.content_sha256))
-        minted = Minted.model_validate_json(content)
-    except Erased:
-        minted = None
+    minted, note = None, None
+    with suppress(Erased):
+        locker = service.vault.locker(row.person, row.session)
+        minted = Minted.model_validate_json(locker.read(BlobRef(row.content_id, row.content_sha256)))
+        resolution = load_probe(service.log, row.probe).resolution if row.dispute else None
+        note = locker.read(resolution.event.note) if resolution and resolution.event.note else None
     return PastProbe(
         probe_id=row.probe,
         session=row.session,
@@ -52,4 +68,8 @@ def _past(service: Service, row: Row[Any]) -> PastProbe:
         topic=minted.topic if minted else None,
         created_at=row.created_at,
         settled_at=row.settled_at,
+        follows=row.follows,
+        useful=row.useful,
+        dispute=row.dispute,
+        note=note,
     )

@@ -4,21 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import reduce
-from typing import cast
+from typing import Literal, cast
 
 from askback.errors import NotFound
 from askback_events.command import Append
 from askback_events.event import Event, Recorded
 from askback_events.log import Log
 from askback_events.streams.probe import (
+    DisputeResolved,
+    KeyDisputed,
     ProbeAnswered,
     ProbeExpired,
     ProbeMinted,
+    ProbeRated,
     ProbeReinstated,
+    ProbeRekeyed,
     ProbeServed,
     ProbeSettled,
+    ProbeVoided,
     probe_stream,
 )
+
+DisputeState = Literal["open", "dismissed", "voided", "rekeyed"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,10 @@ class Probe:
     events: tuple[Recorded[Event], ...] = ()
     served: bool = False
     settled: ProbeSettled | None = None
+    answer: Recorded[ProbeAnswered] | None = None
+    useful: bool | None = None
+    dispute: Recorded[KeyDisputed] | None = None
+    resolution: Recorded[DisputeResolved] | None = None
 
     @property
     def id(self) -> int:
@@ -37,8 +48,24 @@ class Probe:
         assert self.minted.person, "a probe is always for someone"
         return self.minted.person
 
+    @property
+    def dispute_state(self) -> DisputeState | None:
+        match self.resolution.event if self.resolution else None:
+            case None:
+                return "open" if self.dispute else None
+            case ProbeVoided():
+                return "voided"
+            case ProbeRekeyed():
+                return "rekeyed"
+        return "dismissed"
+
     def status(self, now: datetime) -> str:
-        """`pending`, an outcome, `expired` or `withdrawn`. A probe expires on time even if no event says so yet."""
+        """`pending`, an outcome, `expired`, `withdrawn` or `voided`. A probe expires even if no event says so yet."""
+        match self.resolution.event if self.resolution else None:
+            case ProbeVoided():
+                return "voided"
+            case ProbeRekeyed(outcome=outcome):
+                return outcome
         match self.settled:
             case None:
                 return "pending" if now < self.minted.event.expires_at else "expired"
@@ -57,10 +84,18 @@ def evolve(probe: Probe, recorded: Recorded[Event]) -> Probe:
     match recorded.event:
         case ProbeServed():
             return replace(probe, served=True)
+        case ProbeAnswered() as answered:
+            return replace(probe, settled=answered, answer=cast(Recorded[ProbeAnswered], recorded))
         case ProbeSettled() as settled:
             return replace(probe, settled=settled)
         case ProbeReinstated():
             return replace(probe, settled=None)
+        case ProbeRated(useful=useful):
+            return replace(probe, useful=useful)
+        case KeyDisputed():
+            return replace(probe, dispute=cast(Recorded[KeyDisputed], recorded))
+        case DisputeResolved():
+            return replace(probe, resolution=cast(Recorded[DisputeResolved], recorded))
     return probe
 
 

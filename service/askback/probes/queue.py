@@ -93,15 +93,19 @@ def _serve(service: Service, caller: Caller, id: int) -> bool:
     return deciding_again(attempt)
 
 
-def _view(id: int, minted: Minted, created_at: datetime, expires_at: datetime, waiting: int) -> NextProbe:
+def excerpt_of(minted: Minted) -> Excerpt | None:
     cited = minted.moment.citation
+    return Excerpt(file=cited.file, line=cited.line, code=cited.code) if cited else None
+
+
+def _view(id: int, minted: Minted, created_at: datetime, expires_at: datetime, waiting: int) -> NextProbe:
     return NextProbe(
         pending=True,
         probe_id=id,
         question=minted.question.text,
         options=minted.question.options,
         topic=minted.topic,
-        excerpt=Excerpt(file=cited.file, line=cited.line, code=cited.code) if cited else None,
+        excerpt=excerpt_of(minted),
         created_at=created_at,
         expires_at=expires_at,
         waiting=waiting,
