@@ -6,12 +6,19 @@ The file has one key a line, in hexadecimal. The first wraps new keys; later one
 import hashlib
 import os
 import secrets
+import stat
 import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from askback_events.errors import StoreError
 
 KEY_BYTES = 32
+
+
+class UnknownMasterKey(StoreError):
+    """The file lacks the key that something was wrapped with."""
 
 
 def key_id(key: bytes) -> str:
@@ -55,8 +62,54 @@ class MasterKeys:
     def named(self, wanted: str) -> bytes:
         key = self.all().get(wanted)
         if key is None:
-            raise StoreError(
+            raise UnknownMasterKey(
                 f"{self.path} is not the master key that this database was written with ({wanted}). "
                 "Put that key back; nothing was changed."
             )
         return key
+
+    def begin_rotation(self) -> None:
+        """Put a new key first. A file with more than one key is a rotation under way, and stays as it is."""
+        if len(present := self.all()) == 1:
+            self._write(self.path.resolve(), [secrets.token_bytes(KEY_BYTES), *present.values()])
+
+    def end_rotation(self) -> list[Path]:
+        """Move every key but the first to a file of its own, since older backups cannot be read without it."""
+        (_, current), *earlier = self.all().items()
+        path = self.path.resolve()
+        retired = {path.with_name(f"{path.name}.retired-{id}"): key for id, key in earlier}
+        for kept_at, key in retired.items():
+            self._write(kept_at, [key])
+        self._write(path, [current])
+        return list(retired)
+
+    def _write(self, path: Path, content: Iterable[bytes]) -> None:
+        """Whole or not at all, and readable by whoever could read the master key."""
+        try:
+            like = self.path.stat()
+            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".key-")
+            with open(descriptor, "w") as file:
+                file.writelines(f"{key.hex()}\n" for key in content)
+                file.flush()
+                os.fsync(descriptor)
+            Path(draft).chmod(stat.S_IMODE(like.st_mode))
+            if os.name == "posix":
+                with suppress(PermissionError):
+                    os.chown(draft, like.st_uid, like.st_gid)
+            Path(draft).replace(path)
+            sync_folder(path.parent)
+        except OSError as error:
+            raise StoreError(
+                f"{path} cannot be written: {error.strerror}. Every key that the database needs is still in "
+                f"{self.path}. The guide to erasure and keys shows how to rotate a key file that is read-only."
+            ) from None
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new name in the folder survive a power cut. Windows has no way to ask for that."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -2,32 +2,59 @@
 
 A master key wraps each owner's key, which wraps one key for each scope: a session, usually. No unwrapped key is
 cached, so one that is destroyed is gone for every process at once.
+
+A blob's id begins with its key's id, which begins with a mark of its owner. So when a blob is gone, its id alone
+tells which recorded erasure accounts for it.
 """
 
 import hashlib
 import hmac
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, select
+from msgspec import Struct
+from msgspec.structs import astuple
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from askback_events.database import Database, upsert
 from askback_events.errors import DamagedBlob, Erased
-from askback_events.master_key import KEY_BYTES, MasterKeys
+from askback_events.master_key import KEY_BYTES, MasterKeys, UnknownMasterKey
 from askback_events.schema import blobs, keys
-from askback_events.sealing import new_id, seal, seal_text, unseal, unseal_text
+from askback_events.sealing import seal, seal_text, unseal, unseal_text
 from askback_events.trace import BlobRef
 
 DEPLOYMENT = "deployment"
 """The owner of what belongs to no person, such as recipes."""
 
 _OWN_SCOPE = ""
+_KEY_ID_LENGTH = 24
 
 _KEYS = select(keys).where(keys.c.owner == bindparam("owner"), keys.c.scope.in_([_OWN_SCOPE, bindparam("scope")]))
 _BLOBS = select(blobs.c.id, blobs.c.ciphertext).where(
     blobs.c.key == bindparam("key"), blobs.c.id.in_(bindparam("ids", expanding=True))
 )
+
+
+def owners_mark(owner: str) -> str:
+    """What the id of each of an owner's keys and blobs begins with."""
+    return hashlib.sha256(owner.encode()).hexdigest()[:8]
+
+
+def key_id_of(ref: BlobRef) -> str:
+    return ref.id[:_KEY_ID_LENGTH]
+
+
+def blob_refs(value: object) -> Iterator[BlobRef]:
+    """Every blob that an event, or a sequence of events, names."""
+    if isinstance(value, BlobRef):
+        yield value
+    elif isinstance(value, Struct):
+        yield from blob_refs(astuple(value))
+    elif isinstance(value, tuple | list):
+        for part in value:
+            yield from blob_refs(part)
 
 
 @dataclass(frozen=True)
@@ -79,7 +106,7 @@ class Locker:
         self.fingerprint = fingerprint
 
     def seal(self, content: str) -> Blob:
-        id = new_id()
+        id = self._key_id + secrets.token_hex(8)
         return Blob(id, self._key_id, seal_text(self._key_of(id), id, content))
 
     def read(self, ref: BlobRef) -> str:
@@ -140,6 +167,38 @@ class Vault:
         key_id, wrapped = found
         return Locker(self.database, key_id, unseal(owner_key, key_id, wrapped), Fingerprints(owner_key))
 
+    def disclose(self, owner: str, refs: Iterable[BlobRef]) -> list[Disclosure]:
+        """Those of the blobs that are this owner's and still there, whichever scope each is in."""
+        wanted = set(refs)
+        theirs = select(keys.c.id, keys.c.scope).where(
+            keys.c.owner == owner, keys.c.id.in_({key_id_of(ref) for ref in wanted})
+        )
+        with self.database.read() as connection:
+            scopes = connection.execute(theirs).all()
+        found = []
+        for key_id, scope in scopes:
+            with suppress(Erased):
+                found += self.locker(owner, scope).disclose(ref for ref in wanted if key_id_of(ref) == key_id)
+        return found
+
+    def key_id(self, owner: str, scope: str = _OWN_SCOPE) -> str | None:
+        with self.database.read() as connection:
+            return connection.scalar(select(keys.c.id).where(keys.c.owner == owner, keys.c.scope == scope))
+
+    def signing_seed(self) -> bytes:
+        """Derived from the deployment's own key, so that the log keeps its public key when the master key changes."""
+        return hmac.digest(self._find(DEPLOYMENT, _OWN_SCOPE)[0], b"log signing", "sha256")
+
+    def rewrap(self, connection: Connection, most: int) -> int:
+        """Move up to so many owners' keys under the current master key. Returns how many were moved."""
+        master_id, master = next(iter(self.masters.all().items()))
+        stale = select(keys).where(keys.c.scope == _OWN_SCOPE, keys.c.master != master_id).limit(most)
+        rows = connection.execute(stale).all()
+        for row in rows:
+            wrapped = seal(master, row.id, unseal(self.masters.named(row.master), row.id, row.wrapped))
+            connection.execute(update(keys).where(keys.c.id == row.id).values(wrapped=wrapped, master=master_id))
+        return len(rows)
+
     def destroy(self, connection: Connection, owner: str, scope: str | None = None) -> int:
         """Delete the keys and blobs of one scope, or of every scope and the owner too. Returns the count of blobs."""
         doomed = [keys.c.owner == owner] if scope is None else [keys.c.owner == owner, keys.c.scope == scope]
@@ -149,6 +208,13 @@ class Vault:
 
     def _find(self, owner: str, scope: str) -> tuple[bytes, tuple[str, bytes] | None]:
         """The owner's key, and the id and wrapped key of the scope if it has one."""
+        try:
+            return self._unwrap(owner, scope)
+        except UnknownMasterKey:
+            # A rotation may have retired that key between the reading of the row and of the file.
+            return self._unwrap(owner, scope)
+
+    def _unwrap(self, owner: str, scope: str) -> tuple[bytes, tuple[str, bytes] | None]:
         with self.database.read() as connection:
             rows = {row.scope: row for row in connection.execute(_KEYS, {"owner": owner, "scope": scope})}
         own, scoped = rows.get(_OWN_SCOPE), rows.get(scope)
@@ -159,7 +225,7 @@ class Vault:
 
 
 def _add_key(connection: Connection, owner: str, scope: str, *, wrapping: bytes, master: str | None) -> None:
-    id = new_id()
+    id = owners_mark(owner) + secrets.token_hex(8)
     wrapped = seal(wrapping, id, secrets.token_bytes(KEY_BYTES))
     row = {"id": id, "owner": owner, "scope": scope, "wrapped": wrapped, "master": master}
     connection.execute(upsert(connection, keys).on_conflict_do_nothing(), row)

@@ -34,3 +34,5 @@ class SessionContentDestroyed(Event, frozen=True):
     TYPE = "session.content_destroyed"
     session: str
     cause: Literal["forgotten", "expired"]
+    key: str | None = None
+    """The id of the key that was destroyed. It accounts for every missing blob whose id begins with it."""

@@ -1,0 +1,22 @@
+"""The audit's two tables that are not in the log, and cannot be folded from it."""
+
+from sqlalchemy import BigInteger, Column, Table, Text
+
+from askback_events.schema import Instant, metadata
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("size", BigInteger, primary_key=True, autoincrement=False),
+    Column("note", Text, nullable=False),
+    Column("signed_at", Instant, nullable=False),
+)
+
+# A row commits with each destruction of keys, and is deleted once all that follows from it is done.
+unswept = Table(
+    "unswept",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("session", Text),
+)
