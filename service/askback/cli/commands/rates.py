@@ -1,0 +1,43 @@
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer()
+
+
+class Grouping(StrEnum):
+    RECIPE = "recipe"
+    PROMPT_VERSION = "prompt-version"
+    MODEL = "model"
+    SIGNAL = "signal"
+    AREA = "area"
+    WEEK = "week"
+
+
+@app.command(epilog=examples("askback rates", "askback rates --by area --by week", "askback rates --csv > rates.csv"))
+def rates(
+    by: Annotated[list[Grouping] | None, typer.Option(help="Which of the team's tables. May be repeated.")] = None,
+    weeks: Annotated[int | None, typer.Option(min=1, max=520, help="How far back they go. Default: 26.")] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print all of the team's tables for a spreadsheet.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show your own counts and, to a lead or an admin, the team's rates. Nothing is ever shown by person."""
+    if as_csv and as_json:
+        raise typer.BadParameter("Choose one of --csv and --json.")
+    with connect() as client:
+        if as_csv:
+            sys.stdout.buffer.write(client.call("GET", "/v1/rates.csv", None, weeks=weeks))
+            return
+        found = client.get("/v1/rates", weeks=weeks)
+    if as_json:
+        print_json(found)
+        return
+    from askback.cli.rates_view import rates_view
+    from askback.cli.screen import show
+
+    show(*rates_view(found, [grouping.replace("-", "_") for grouping in by or [Grouping.RECIPE]]))

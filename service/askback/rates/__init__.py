@@ -1,0 +1,1 @@
+"""How often askback asks, what that costs and how it is answered, told so that nobody can be watched."""
