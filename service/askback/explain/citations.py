@@ -35,7 +35,7 @@ def check(answer: str, passages: Sequence[Passage]) -> Checked:
     for number, block in enumerate(blocks(answer), start=1):
         if block.kind == "code":
             if _is_quoted(block.text, passages):
-                kept.append(_fenced(block.text))
+                kept.append(code_block(block.text))
             else:
                 faults.append(f"Paragraph {number} is code that is not in the passages.")
             continue
@@ -105,6 +105,6 @@ def _is_quoted(code: str, passages: Sequence[Passage]) -> bool:
     return {line.strip() for line in code.split("\n")} <= retrieved | {"", "..."}
 
 
-def _fenced(code: str) -> str:
+def code_block(code: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}\n{code}\n{fence}"

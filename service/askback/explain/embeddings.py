@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -51,6 +52,19 @@ class Embeddings:
         mean = self._session.run(None, inputs)[0][0].mean(axis=0)
         unit: list[float] = (mean / numpy.linalg.norm(mean)).tolist()
         return unit
+
+
+@cache
+def similarity(folder: Path | None) -> Embeddings | None:
+    """None without the extra, or when the download fails: words alone still rank. A folder that was named must work."""
+    if not installed():
+        return None
+    try:
+        return Embeddings(folder)
+    except Unavailable:
+        if folder:
+            raise
+        return None
 
 
 def _model_file(name: str, folder: Path | None) -> str:

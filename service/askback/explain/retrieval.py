@@ -7,10 +7,12 @@ go stale or to outlive an erasure.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from pydantic import Field
 
 from askback.explain.passage import Passage
 from askback.explain.terms import terms
+from askback.view import View
 
 VERSION = "1"
 """Part of a trace and of a cache key. It changes when the same sources and question could give other passages."""
@@ -27,11 +29,10 @@ _ENOUGH_WORDS = 3
 _ENOUGH_SIMILARITY = 0.5
 
 
-@dataclass(frozen=True)
-class Retrieved:
-    passages: list[Passage]
-    covered: bool
-    """When this is false, the question is declined."""
+class Retrieved(View):
+    passages: list[Passage] = Field(max_length=20)
+    covered: bool = Field(description="Whether the passages are about what was asked.")
+    by_meaning: bool = Field(default=False, description="Whether embeddings helped to rank them.")
 
 
 class Index:
@@ -69,7 +70,8 @@ class Index:
             nearest = max((cosines[number] for number in ranked[:limit]), default=0.0)
         best = ranked[:limit]
         covered = nearest >= _ENOUGH_SIMILARITY or any(self._covers(number, set(asked)) for number in best)
-        return Retrieved([self._passages[number] for number in best], covered)
+        passages = [self._passages[number] for number in best]
+        return Retrieved(passages=passages, covered=covered, by_meaning=self._similarity is not None)
 
     def _rarity(self, term: str) -> float:
         holders = len(self._postings.get(term, ()))

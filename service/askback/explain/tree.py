@@ -5,17 +5,17 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from askback.errors import Invalid, TooLarge
 from askback.explain.chunking import split
-from askback.explain.passage import Passage
+from askback.explain.passage import LONGEST_TEXT, Passage
 from askback.transcripts.redaction import redact
 from askback.transcripts.secrets import is_secret_file
 
@@ -70,6 +70,19 @@ def read_tree(folder: Path) -> Tree:
     return tree
 
 
+def checked_again(passages: Iterable[Passage]) -> list[Passage]:
+    """What a client uploaded, held to each rule above that needs no disk. No path that a client names is opened."""
+    kept = []
+    for passage in passages:
+        path = PurePosixPath(passage.path.replace("\\", "/"))
+        hidden = path.is_absolute() or any(part.startswith(".") for part in path.parts)
+        text = redact(passage.text)
+        if not (hidden or _is_secret(path) or _PRIVATE_KEY.search(passage.text) or len(text) > LONGEST_TEXT):
+            redacted = {"path": redact(passage.path), "text": text, "symbol": redact(passage.symbol)[:200]}
+            kept.append(passage.model_copy(update=redacted))
+    return kept
+
+
 def _files(root: Path, left_out: Counter[str]) -> Iterator[Path]:
     waiting = [(root, _rules_above(root))]
     while waiting:
@@ -99,11 +112,15 @@ def _reason_to_skip(path: Path, rules: _Rules) -> str | None:
         return "link"
     if _ignored(path, rules):
         return "ignored"
-    if (is_secret_file(path.as_posix()) or _MORE_SECRET_FILES.fullmatch(path.name)) and not path.is_dir():
+    if _is_secret(path) and not path.is_dir():
         return "secret"
     if _GENERATED.fullmatch(path.name) or os.path.exists(path / "pyvenv.cfg"):  # noqa: PTH110 - this form never raises
         return "generated"
     return None
+
+
+def _is_secret(path: PurePath) -> bool:
+    return is_secret_file(path.as_posix()) or _MORE_SECRET_FILES.fullmatch(path.name) is not None
 
 
 def _ignored(path: Path, rules: _Rules) -> bool:

@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, Json, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog=examples(
+        'askback explain "Why is the cart shared between calls?" --probe 12',
+        'askback explain "Where are retries limited?" --repo .',
+        'askback explain "And if it times out?" --follow 3fa85f645717 --repo .',
+    )
+)
+def explain(
+    question: Annotated[str, typer.Argument(help="A question about code.")],
+    probe: Annotated[int | None, typer.Option(metavar="ID", help="Search the snapshot of this settled probe.")] = None,
+    repo: Annotated[Path | None, typer.Option(metavar="DIR", help="Search this working tree.", readable=False)] = None,
+    follow: Annotated[str | None, typer.Option(metavar="ID", help="Follow up on this earlier answer.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer a question about your code, citing its lines. By default, your captured edits are searched."""
+    from askback.explain.asking import ask
+
+    with connect() as client:
+        explanation = ask(client, question, probe, follow, repo)
+    if as_json:
+        print_json(explanation)
+    else:
+        _show(explanation)
+
+
+def _show(explanation: Json) -> None:
+    from rich.markdown import Markdown
+
+    from askback.cli.screen import prose, show
+    from askback.plain import printable
+
+    id = explanation["id"]
+    notes = ["From the cache."] if explanation["cached"] else []
+    if explanation["dropped"] and not explanation["declined"]:
+        notes.append("Some claims failed the citation check, and were left out.")
+    notes.append(f"Go on with `--follow {id}`. `askback why --explanation {id}` shows the trace.")
+    show(Markdown(printable(explanation["answer"]), "ansi_dark", hyperlinks=False), "", prose(" ".join(notes), "dim"))
