@@ -6,10 +6,11 @@ from askback.errors import Gone
 from askback.people.access import Caller
 from askback.recipes.registry import active_recipe
 from askback.runs.retrying import retry_if_failed
-from askback.runs.run import load_run
+from askback.runs.run import Run, load_run
 from askback.service import Service, deciding_again
-from askback.sessions.marks import Marks, claim, judged, marks_of
-from askback.sessions.session import Session, load_session, session_id
+from askback.sessions.marks import Claims, Marks, claim, claims_on, marks_of
+from askback.sessions.session import Session, load_session, own_session, session_id, snapshot_of
+from askback.sessions.withdrawing import withdrawals
 from askback.telemetry.logs import log
 from askback.telemetry.spans import traceparent
 from askback.transcripts.digest import Digest
@@ -27,57 +28,98 @@ class Accepted(View):
 
 
 def submit(service: Service, caller: Caller, digest: Digest, lane: Lane = "live") -> Accepted:
-    """The same content again changes nothing, except that it retries an error."""
+    """What has all been seen before, as in a second upload or an older copy, only retries an error."""
     digest = scrub(digest)
     fingerprint = service.vault.fingerprints(caller.id)
     id = session_id(fingerprint, digest.format, digest.session_id)
     marks = marks_of(digest, fingerprint)
-    content = fingerprint("content", *marks.all)
 
     def attempt() -> None:
         session = load_session(service.log, id)
         if session.forgotten:
             raise Gone(f"Session {id} was forgotten on request, so askback does not take it again.")
-        if session.revisions and session.revisions[-1].content == content:
-            retry_if_failed(service, load_run(service.log, session.revisions[-1].run), caller.id)
-            return
-        with service.database.read() as connection:
-            seen = judged(connection, caller.id, marks)
-        if not session.revisions or not seen.issuperset(marks.all):
-            _store(service, caller.id, session, digest, marks, seen, content, lane)
+        claims = _claims(service, caller.id, marks)
+        if session.revisions and _accounted_for(marks, claims, session.revisions[-1].run):
+            _take_up_again(service, session, otherwise=digest)
+        else:
+            _store(service, caller.id, session, digest, marks, claims, lane)
 
     deciding_again(attempt)
     return Accepted(id=id)
 
 
+def retry(service: Service, caller: Caller, id: str) -> Accepted:
+    """Like uploading the session again, for when its transcript is no longer at hand."""
+    latest = own_session(service.log, caller.id, id).revisions[-1]
+    digest = snapshot_of(service.vault, caller.id, latest)
+    if digest is None:
+        raise Gone(f"The content of session {id} is no longer kept. Capture its transcript again.")
+    fingerprint = service.vault.fingerprints(caller.id)
+    if session_id(fingerprint, digest.format, digest.session_id) != id:
+        raise Gone(f"Session {id} was imported without its transcript, so it cannot be read again.")
+    return submit(service, caller, digest, load_run(service.log, latest.run).requested.event.lane)
+
+
+def _claims(service: Service, person: str, marks: Marks) -> Claims:
+    with service.database.read() as connection:
+        return claims_on(connection, person, marks)
+
+
+def _accounted_for(marks: Marks, claims: Claims, run: str) -> bool:
+    """Whether each mark is judged or, should this run have failed, will be when it is retried."""
+    return all(mark in claims.judged or claims.runs.get(mark) == run for mark in marks.all)
+
+
+def _take_up_again(service: Service, session: Session, otherwise: Digest) -> None:
+    """A failed run keeps its paid stages, unless a copy has since been given some of what it was to judge."""
+    run = load_run(service.log, session.revisions[-1].run)
+    if run.finished is None or run.finished.event.verdict != "error":
+        return
+    kept = snapshot_of(service.vault, run.person, session.revisions[-1])
+    marks = marks_of(kept or otherwise, service.vault.fingerprints(run.person))
+    claims = _claims(service, run.person, marks)
+    if kept and _still_holds(run, marks, claims):
+        retry_if_failed(service, run, run.person)
+    else:
+        _store(service, run.person, session, kept or otherwise, marks, claims, run.requested.event.lane)
+
+
+def _still_holds(run: Run, marks: Marks, claims: Claims) -> bool:
+    asked = run.requested.event
+    unchanged = (asked.judged_turns, asked.judged_edits) == _judged(marks, claims)
+    return unchanged and _accounted_for(marks, claims, run.id)
+
+
+def _judged(marks: Marks, claims: Claims) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    return (
+        tuple(index for index, mark in marks.turns.items() if mark in claims.judged),
+        tuple(index for index, mark in marks.edits.items() if mark in claims.judged),
+    )
+
+
 def _store(
-    service: Service,
-    person: str,
-    session: Session,
-    digest: Digest,
-    marks: Marks,
-    seen: set[str],
-    content: str,
-    lane: Lane,
+    service: Service, person: str, session: Session, digest: Digest, marks: Marks, claims: Claims, lane: Lane
 ) -> None:
     revision = len(session.revisions) + 1
     run = f"{session.id}.{revision}"
-    snapshot = service.vault.locker(person, session.id, create=True).seal(digest.model_dump_json())
+    locker = service.vault.locker(person, session.id, create=True)
+    snapshot = locker.seal(digest.model_dump_json())
     kind = SessionRevised if session.revisions else SessionSubmitted
-    stored = kind(session.id, revision, snapshot.ref, content, digest.format, run)
+    stored = kind(session.id, revision, snapshot.ref, locker.fingerprint("content", *marks.all), digest.format, run)
+    judged_turns, judged_edits = _judged(marks, claims)
     requested = RunRequested(
         run=run,
         session=session.id,
         snapshot=snapshot.ref,
         recipe=active_recipe(service).id,
         lane=lane,
-        judged_turns=tuple(index for index, mark in marks.turns.items() if mark in seen),
-        judged_edits=tuple(index for index, mark in marks.edits.items() if mark in seen),
+        judged_turns=judged_turns,
+        judged_edits=judged_edits,
         traceparent=traceparent(),
     )
 
     def no_copy_came_first(connection: Connection) -> None:
-        if judged(connection, person, marks) != seen:
+        if claims_on(connection, person, marks) != claims:
             raise VersionConflict("a copy of this session has just arrived")
 
     service.log.append(
@@ -85,11 +127,12 @@ def _store(
             [
                 Append(session_stream(session.id), session.version, [stored], person),
                 Append(run_stream(run), 0, [requested], person),
+                *(withdrawals(service, person, session.id, digest) if session.revisions else ()),
             ],
             [snapshot],
             actor=person,
             guard=no_copy_came_first,
-            effect=lambda connection: claim(connection, person, run, set(marks.all) - seen),
+            effect=lambda connection: claim(connection, person, run, marks, claims.judged),
         )
     )
     log.info("session stored", run_id=run)

@@ -31,41 +31,67 @@ class Marks:
 
     turns: dict[int, str]
     edits: dict[int, str]
+    aliases: dict[str, str]
+    """A second mark by which a turn is known, in a copy that was given new times."""
 
     @property
     def all(self) -> list[str]:
         return [*self.turns.values(), *self.edits.values()]
 
 
+@dataclass(frozen=True)
+class Claims:
+    """The run that each known mark was given to."""
+
+    runs: dict[str, str]
+    judged: frozenset[str]
+    """Leaves out the marks of a run that ended in error, which has judged nothing."""
+
+
 def marks_of(digest: Digest, fingerprint: Fingerprints) -> Marks:
-    """A turn's mark covers all that was typed before it, so one "why?" is not taken for another."""
-    turns, earlier = {}, ""
+    """A turn is known by all that was typed up to it, with its time or its reply. So one "why?" is not another."""
+    turns, aliases, typed = {}, {}, ""
     for index, turn in enumerate(digest.turns):
-        if turn.role == "human":
-            earlier = turns[index] = fingerprint("turn", earlier, turn.text, str(turn.at))
+        if turn.role != "human":
+            continue
+        typed = fingerprint("typed", typed, turn.text)
+        turns[index] = fingerprint("turn", typed, str(turn.at and turn.at.timestamp()))
+        reply = next((later.text for later in digest.turns[index + 1 : index + 2] if later.role != "human"), "")
+        if reply:
+            aliases[turns[index]] = fingerprint("exchange", typed, reply)
     edits = {
         index: fingerprint("edit", edit.path, edit.before or "", edit.after or "")
         for index, edit in enumerate(digest.edits)
     }
-    return Marks(turns, edits)
+    return Marks(turns, edits, aliases)
 
 
-def judged(connection: Connection, person: str, among: Marks) -> set[str]:
-    """A run that ended in error has judged nothing."""
-    wanted = among.all
+def claims_on(connection: Connection, person: str, among: Marks) -> Claims:
+    wanted = [*among.all, *among.aliases.values()]
     known = (
-        select(marks.c.mark)
+        select(marks.c.mark, marks.c.run, runs.c.verdict)
         .join(runs, runs.c.run == marks.c.run)
-        .where(marks.c.person == person, runs.c.verdict.is_distinct_from("error"))
+        .where(marks.c.person == person)
     )
-    return {
-        mark
+    rows = {
+        row.mark: row
         for start in range(0, len(wanted), _A_QUERY)
-        for mark in connection.scalars(known.where(marks.c.mark.in_(wanted[start : start + _A_QUERY])))
+        for row in connection.execute(known.where(marks.c.mark.in_(wanted[start : start + _A_QUERY])))
     }
+    holders, judged = {}, set()
+    for mark in among.all:
+        for name in (among.aliases.get(mark), mark):
+            if row := rows.get(name):
+                holders[mark] = row.run
+                if row.verdict != "error":
+                    judged.add(mark)
+    return Claims(holders, frozenset(judged))
 
 
-def claim(connection: Connection, person: str, run: str, new: Collection[str]) -> None:
+def claim(connection: Connection, person: str, run: str, among: Marks, judged: Collection[str]) -> None:
+    """Give the run every mark that is not judged yet."""
+    new = set(among.all).difference(judged)
+    new |= {among.aliases[mark] for mark in new if mark in among.aliases}
     if new:
         statement = upsert(connection, marks).on_conflict_do_update(
             index_elements=["person", "mark"], set_={"run": run}

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 
 from askback.errors import NotFound
+from askback.transcripts.digest import Digest
+from askback_events.errors import Erased
 from askback_events.log import Log
 from askback_events.streams.session import SessionContentDestroyed, SessionStored, session_stream
-from askback_events.vault import Fingerprints
+from askback_events.vault import Fingerprints, Vault
 
 _ID = re.compile(r"[0-9a-f]{16}")
 
@@ -42,6 +44,14 @@ def own_session(log: Log, person: str, id: str) -> Session:
     if session.person != person:
         raise no_such_session()
     return session
+
+
+def snapshot_of(vault: Vault, person: str, revision: SessionStored) -> Digest | None:
+    """None once the content is destroyed."""
+    try:
+        return Digest.model_validate_json(vault.locker(person, revision.session).read(revision.snapshot))
+    except Erased:
+        return None
 
 
 def no_such_session() -> NotFound:

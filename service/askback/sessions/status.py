@@ -29,11 +29,14 @@ class SessionStatus(View):
 
 
 def session_status(service: Service, caller: Caller, id: str) -> SessionStatus:
-    run = load_run(service.log, own_session(service.log, caller.id, id).revisions[-1].run)
+    return status_of(service, load_run(service.log, own_session(service.log, caller.id, id).revisions[-1].run))
+
+
+def status_of(service: Service, run: Run) -> SessionStatus:
     ended = run.finished.event if run.finished else None
     code = _code(run)
     return SessionStatus(
-        id=id,
+        id=run.requested.event.session,
         verdict=ended.verdict if ended else None,
         reason=_reason(service, run, code) if code else None,
         code=code,

@@ -1,0 +1,38 @@
+"""A question about a line that the session went on to remove has a false premise, so it is not asked."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sqlalchemy import select
+
+from askback.capture.findings import Citation, Minted
+from askback.capture.shipped import shipped_lines
+from askback.probes.probe import load_probe
+from askback.service import Service
+from askback.transcripts.digest import Digest
+from askback_events.command import Append
+from askback_events.errors import Erased
+from askback_events.streams.probe import ProbeWithdrawn
+from askback_projections.folds.pending import pending
+
+
+def withdrawals(service: Service, person: str, session: str, revised: Digest) -> Iterator[Append]:
+    """To be committed with the revision."""
+    waiting = select(pending.c.probe).where(pending.c.person == person, pending.c.session == session)
+    with service.database.read() as connection:
+        ids = connection.scalars(waiting).all()
+    for id in ids:
+        probe = load_probe(service.log, id)
+        minted = probe.minted.event
+        with suppress(Erased):
+            content = Minted.model_validate_json(service.vault.locker(person, session).read(minted.content))
+            cited = content.moment.citation
+            if cited and probe.status(service.now()) == "pending" and was_removed(cited, revised):
+                yield probe.then(ProbeWithdrawn(id, minted.labels, "code_removed"))
+
+
+def was_removed(cited: Citation, revised: Digest) -> bool:
+    """A revision that lacks the edit altogether, as a trimmed one may, says nothing about the line."""
+    was_added = any(edit.path == cited.path and cited.code in (edit.after or "") for edit in revised.edits)
+    stands = any(line.path == cited.path and cited.code in line.text for line in shipped_lines(revised))
+    return was_added and not stands
