@@ -88,7 +88,7 @@ class MasterKeys:
         try:
             like = self.path.stat()
             descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".key-")
-            with open(descriptor, "w") as file:
+            with os.fdopen(descriptor, "w") as file:
                 file.writelines(f"{key.hex()}\n" for key in content)
                 file.flush()
                 os.fsync(descriptor)

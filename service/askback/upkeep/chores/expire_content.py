@@ -1,0 +1,10 @@
+from datetime import timedelta
+
+from askback.audit.erasure import expire_content
+from askback.service import Service
+
+EVERY = timedelta(hours=1)
+
+
+def run(service: Service) -> None:
+    expire_content(service)

@@ -1,0 +1,10 @@
+from datetime import timedelta
+
+from askback.audit.erasure import reapply_erasures
+from askback.service import Service
+
+EVERY = timedelta(minutes=5)
+
+
+def run(service: Service) -> None:
+    reapply_erasures(service)
