@@ -133,41 +133,61 @@ def _places(text: str, before: str, start: int | None, line: int | None) -> list
 
 
 def _change_new_text(passages: list[Passage], edit: Edit, index: int) -> None:
-    """Start a passage. It takes over those added lines of other passages that the edit's old text shows again."""
+    """Start a passage, and join to it the passages that its line numbers and old text both show it to touch."""
     old, new = _rows(edit.before), _rows(edit.after)
-    if not old and edit.line is not None and _insert(passages, edit.line, new, index):
-        return
-    added_by = _take_over(passages, old, edit.line)
+    joined = Passage(edit.path, edit.line, old.copy(), [None] * len(old))
+    first = 0
+    if edit.line is not None:
+        passages[:] = [passage for passage in passages if not _join(joined, passage)]
+        first = edit.line - (joined.start or 1)
+    rows = slice(first, first + len(old))
+    added_by = _take_over(passages, old, joined.added_by[rows], new, edit.line)
+    joined.added_by[rows] = _origins(old, added_by, new, index)
+    joined.texts[rows] = new
     shown = _plain(edit.before)
-    passages[:] = [p for p in passages if any(by is not None for by in p.added_by) or "\n".join(p.texts) not in shown]
+    passages[:] = [passage for passage in passages if _has_added(passage) or "\n".join(passage.texts) not in shown]
     _shift(passages, edit.line, len(new) - len(old))
-    passages.append(Passage(edit.path, edit.line, new, _origins(old, added_by, new, index)))
+    passages.append(joined)
 
 
-def _insert(passages: list[Passage], line: int, new: list[str], index: int) -> bool:
-    for passage in passages:
-        if passage.start is not None and passage.start <= line <= passage.start + len(passage.texts):
-            row = line - passage.start
-            passage.texts[row:row] = new
-            passage.added_by[row:row] = [index] * len(new)
-            _shift([other for other in passages if other is not passage], line, len(new))
-            return True
-    return False
+def _has_added(passage: Passage) -> bool:
+    return any(origin is not None for origin in passage.added_by)
 
 
-def _take_over(passages: list[Passage], old: list[str], line: int | None) -> list[int | None]:
-    wanted: defaultdict[str, deque[int]] = defaultdict(deque)
+def _join(joined: Passage, other: Passage) -> bool:
+    if joined.start is None or other.start is None:
+        return False
+    offset = other.start - joined.start
+    if offset > len(joined.texts) or offset + len(other.texts) < 0:
+        return False
+    above, below = max(0, -offset), max(0, offset)
+    shared = min(len(joined.texts) - below, len(other.texts) - above)
+    if joined.texts[below : below + shared] != other.texts[above : above + shared]:
+        return False
+    joined.texts[below : below + shared] = other.texts
+    joined.added_by[below : below + shared] = other.added_by
+    joined.start -= above
+    return True
+
+
+def _take_over(
+    passages: list[Passage], old: list[str], added_by: list[int | None], new: list[str], line: int | None
+) -> list[int | None]:
+    """The origins of an edit's old lines. An added line that the edit shows again leaves the passage that held it."""
+    unplaced: defaultdict[str, deque[int]] = defaultdict(deque)
     for row, text in enumerate(old):
-        wanted[text.strip()].append(row)
-    added_by: list[int | None] = [None] * len(old)
+        if added_by[row] is None:
+            unplaced[text.strip()].append(row)
+    kept = {text.strip() for text in new}
+    origins = added_by.copy()
     for passage in passages:
-        if _apart(passage, line, len(old)):
-            continue
+        # A formatter or a shell command moves lines unseen, so numbers alone cannot show that a line was not removed.
+        spared = kept if _apart(passage, line, len(old)) else set()
         for row, text in enumerate(passage.texts):
-            if passage.added_by[row] is not None and (rows := wanted.get(text.strip())):
-                added_by[rows.popleft()] = passage.added_by[row]
+            if passage.added_by[row] is not None and text.strip() not in spared and unplaced.get(text.strip()):
+                origins[unplaced[text.strip()].popleft()] = passage.added_by[row]
                 passage.added_by[row] = None
-    return added_by
+    return origins
 
 
 def _apart(passage: Passage, line: int | None, length: int) -> bool:

@@ -130,4 +130,4 @@ class Entry(_Part):
     @cached_property
     def _terms(self) -> re.Pattern[str]:
         terms = "|".join(r"\s+".join(map(re.escape, term.split())) for term in self.terms)
-        return re.compile(rf"(?<!\w)(?:{terms})s?(?!\w)", re.IGNORECASE | re.ASCII)
+        return re.compile(rf"(?<!\w)(?:{terms})s?(?!(?<=\w)\w)", re.IGNORECASE | re.ASCII)

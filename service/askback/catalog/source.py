@@ -50,7 +50,7 @@ _HOLDS_CODE: dict[Kind, re.Pattern[str]] = {
 
 # Lower-case SQL must show more of its shape than upper-case, or "select a file from the list" would be a query.
 _STATEMENT = re.compile(
-    r"\s*(?:--.*\s*)*(?:(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|WITH|PRAGMA|REPLACE)\s"
+    r"\s*+(?:--.*+\s*+)*+(?:(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|WITH|PRAGMA|REPLACE)\s"
     r"|select\s+(?:distinct\s+)?[\w.*()]+(?:\s+as\s+\w+)?(?:,|\s+from\s+[\w.]+\s+(?:\w\s+)?(?:where|join|left|order)\b)"
     r"|insert\s+(?:or\s+\w+\s+)?into\s+[\w.]+\s*(?:\(|values)|update\s+[\w.]+\s+set\s+\w+\s*="
     r"|delete\s+from\s+[\w.]+\s+where\s|create\s+table\s+(?:if\s+not\s+exists\s+)?[\w.]+\s*\()"
