@@ -73,6 +73,14 @@ def test_a_fragment_that_starts_inside_a_docstring_is_read_the_right_way_round()
     assert [match.entry for match in matches(Edit(path="a.py", before="x", after=after))] == ["python-pickle-load"]
 
 
+@pytest.mark.parametrize(
+    "opening", ["  <b>Promise.race(jobs)</b>`)", "Promise.race(jobs)\n`;", "f(\n`\nPromise.race(a)`)"]
+)
+def test_a_fragment_is_read_the_right_way_round_whether_or_not_it_starts_inside_a_template(opening):
+    found = matches(Edit(path="a.js", before="x", after=f"{opening}\nPromise.all(jobs)"))
+    assert [match.entry for match in found] == ["js-promise-all"]
+
+
 def test_code_that_was_already_there_does_not_match():
     assert matches(Edit(path="a.py", before=f"{DEFAULT}\n    pass", after=f"{DEFAULT}\n    return 1")) == []
 

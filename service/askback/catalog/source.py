@@ -55,8 +55,10 @@ _STATEMENT = re.compile(
     r"|insert\s+(?:or\s+\w+\s+)?into\s+[\w.]+\s*(?:\(|values)|update\s+[\w.]+\s+set\s+\w+\s*="
     r"|delete\s+from\s+[\w.]+\s+where\s|create\s+table\s+(?:if\s+not\s+exists\s+)?[\w.]+\s*\()"
 )
-# A fragment that starts inside a docstring shows it by its first triple quote: alone, or after a sentence.
+# A fragment that starts inside a long string shows it by its first quote, which stands where no string could open.
 _DOCSTRING_TAIL = re.compile(r'\A(?:(?!""")[\s\S])*?(?:(?<![:(=,\s])\s*\n[ \t]*|\.)"""[ \t]*$', re.MULTILINE)
+_BACKTICK_TAIL = re.compile(r"\A[^`]*?(?:[}.]|(?<!=)>|(?<![:(=,?\[+\s])(?<!=>)\s*\n[ \t]*)`(?=[);,]|$)", re.MULTILINE)
+_STRING_TAIL = {"python": _DOCSTRING_TAIL, "javascript": _BACKTICK_TAIL, "go": _BACKTICK_TAIL}
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def views(kind: Kind, text: str, *, from_top: bool) -> list[View]:
     if kind in _HOLDS_CODE:
         setting = "" if kind == "markup" else _HASH_COMMENT.sub("", text)
         text = _only(text, [found.span("code") for found in _HOLDS_CODE[kind].finditer(text) if found["code"]])
-    if kind == "python" and not from_top and (tail := _DOCSTRING_TAIL.match(text)):
+    if kind in _STRING_TAIL and not from_top and (tail := _STRING_TAIL[kind].match(text)):
         text = _without(text, [tail.span()])
     language: Language = "javascript" if kind == "markup" else kind
     own, strings = _view(language, text)
