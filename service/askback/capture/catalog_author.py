@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 from askback.capture import gates
 from askback.capture.case import Case
@@ -27,9 +28,14 @@ class CatalogAuthor:
     case: Case
     catalog: Catalog
     steps: Steps
+    is_free: ClassVar[bool] = True
 
     def triage(self, known: list[str]) -> list[Triage]:
         return [self.steps.rule("triage", self._rule("match"), self._match)]
+
+    def can_ask_about(self, moment: Moment) -> bool:
+        """A follow-up's moment may have been found by another recipe."""
+        return moment.mechanism in self.catalog.entries and moment.citation is not None
 
     def seed(self, moment: Moment) -> Seed:
         return self.steps.rule("seed", self._rule("misconception"), lambda: self._misconception(moment))
@@ -82,10 +88,16 @@ class CatalogAuthor:
         return Seed(claim=entry.misconception, truth=entry.title)
 
     def _question(self, moment: Moment, selection: Selection) -> Draft:
-        """Each time that a mechanism comes up for a person, it takes the entry's next question."""
+        """Each time that a mechanism comes up for a person, it takes the entry's next question.
+
+        A follow-up takes one that it has not shown yet or, when there is none left, the one shown longest ago.
+        """
         questions = self._questions(moment)
         asked = selection.history.times_asked.get(self.case.fingerprint(moment.mechanism), 0)
-        question = questions[asked % len(questions)]
+        start = asked % len(questions)
+        comeback = selection.history.comeback
+        shown = {earlier.text: turn for turn, earlier in enumerate(comeback.asked if comeback else [])}
+        question = min(questions[start:] + questions[:start], key=lambda each: shown.get(each.text, -1))
         return Draft(question=question, gates=gates.check(question))
 
     def _proof(self, moment: Moment, question: Question) -> Verification:

@@ -25,6 +25,7 @@ SHORTEST_QUOTE = 10
 
 _PUNCTUATION = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "‹": "<"})
 _REFERENCE = re.compile(r"([\w-]{1,80}(?:\.[\w-]{1,80}){0,4}\.[A-Za-z]{1,5})`?(?::|,? line )(\d{1,7})\b")
+_ROW_NUMBER = re.compile(r"^\d+\| ")
 _HOSTS = (".com", ".org", ".net", ".io", ".dev", ".local", ".test")
 
 
@@ -44,7 +45,7 @@ def cite(line: Line) -> Citation:
 
 def find_line(case: Case, edit: int | None, code: str | None) -> Citation | None:
     """The shipped line of that edit which the model copied. The model never supplies a path or a number."""
-    wanted = _plain((code or "").strip().partition("\n")[0])
+    wanted = _plain(_ROW_NUMBER.sub("", (code or "").strip().partition("\n")[0]))
     candidates = [(line, _plain(line.text)) for line in case.shipped if line.edit == edit]
     exact = (line for line, text in candidates if text == wanted)
     partial = (line for line, text in candidates if len(wanted) >= SHORTEST_QUOTE and wanted in text)
@@ -55,13 +56,18 @@ def find_line(case: Case, edit: int | None, code: str | None) -> Citation | None
 def real_references(case: Case, question: Question) -> GateResult:
     """A gate: each file and line that a question names is one that shipped."""
     for file, number in _REFERENCE.findall(question.text):
-        shipped = any(line.path.endswith(file) and line.number == int(number) for line in case.shipped)
+        shipped = any(line.number == int(number) and _is_named(line, file) for line in case.shipped)
         if not shipped and not file.endswith(_HOSTS):
             detail = (
                 f"The question cites {file} line {number}, which no edit added. Cite only the place you were given."
             )
             return GateResult(gate="real_references", passed=False, detail=detail)
     return GateResult(gate="real_references", passed=True, detail="")
+
+
+def _is_named(line: Line, file: str) -> bool:
+    """A reference is read back only as far as a space or a sign, which a file's name may hold."""
+    return re.search(rf"(?<![\w-]){re.escape(file)}$", line.path) is not None
 
 
 def _plain(text: str) -> str:

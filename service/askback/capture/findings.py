@@ -1,5 +1,6 @@
 """What each stage finds. It is stored as JSON, so a field is added with a default and never renamed."""
 
+from datetime import datetime
 from pathlib import PureWindowsPath
 
 from askback.capture.gates import GateResult
@@ -54,6 +55,21 @@ class Understanding(View):
     quote: str
 
 
+class Seed(View):
+    claim: str | None
+    """The possible misconception, or None if there is none worth asking about."""
+    truth: str
+
+
+class Comeback(View):
+    """What a follow-up starts from."""
+
+    moment: Moment
+    seed: Seed
+    asked: list[Question]
+    """The missed question and each that has followed it, oldest first."""
+
+
 class History(View):
     """What was known of the person. It is recorded, so that hydrate and replay select from the same facts.
 
@@ -64,6 +80,22 @@ class History(View):
     passed: list[str] = []
     times_asked: dict[str, int] = {}
     names: list[str] = []
+    missed: list[str] = []
+    skipped: list[str] = []
+    faulted: list[str] = []
+    """The last question about each had its premise rejected, was voided or could not be graded."""
+    muted: list[str] = []
+    muted_areas: list[Area] = []
+    snoozed_until: datetime | None = None
+    backed_off_until: datetime | None = None
+    """This and the snooze are set only while they last."""
+    asked_today: int = 0
+    daily_cap: int | None = None
+    follows: int | None = None
+    """On a follow-up, the probe that was missed."""
+    due: bool = False
+    """Whether that follow-up is still called for."""
+    comeback: Comeback | None = None
 
 
 class Extraction(View):
@@ -84,12 +116,6 @@ class Selection(View):
     history: History
     chosen: Moment | None
     losers: list[SetAside]
-
-
-class Seed(View):
-    claim: str | None
-    """The possible misconception, or None if there is none worth asking about."""
-    truth: str
 
 
 class Draft(View):

@@ -11,7 +11,7 @@ from askback.capture.shipped import Line, shipped_files
 
 VERSION = "1"
 
-_TAGS = "transcript|turn|edit|known|moment|claim|truth|place|refused|question|option"
+_TAGS = "transcript|turn|edit|known|moment|claim|truth|place|refused|asked|question|option"
 _OWN_TAG = re.compile(rf"<(?=\s*/?\s*(?:{_TAGS})\b)", re.IGNORECASE)
 _QUESTION = re.compile(r"[^\n.?!。？]{0,300}[?？]")
 _NOT_CODE = re.compile(r"\.(md|mdx|rst|txt|lock|svg|csv|snap|map|sum)$|-lock\.(json|yaml)$|\.min\.\w+$", re.IGNORECASE)

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
-from askback.capture import gates
+from askback.capture import gates, guess
 from askback.capture.case import Case
+from askback.capture.coming_back import new_question
 from askback.capture.evidence import real_references
 from askback.capture.findings import Draft, Moment, Seed, Selection, Triage, Verification
 from askback.capture.material import Limits, around, fenced, windows
 from askback.capture.question import Question
-from askback.capture.replies import DraftReply, SeedReply, TriageReply, VerifyReply
+from askback.capture.replies import DraftReply, GuessReply, SeedReply, TriageReply, VerifyReply
 from askback.capture.steps import Consultation, Steps
 from askback.capture.triage import judge_triage
 from askback.capture.verify import blind, judge_verification
@@ -22,6 +24,9 @@ class ModelAuthor:
     case: Case
     limits: Limits
     steps: Steps
+    guesses: bool = False
+    """Whether a draft must also get past a model that sees only its options."""
+    is_free: ClassVar[bool] = False
 
     def triage(self, known: list[str]) -> list[Triage]:
         """Each window is told the names found so far, so that it can report one of them as understood."""
@@ -32,6 +37,9 @@ class ModelAuthor:
             asked = Consultation("triage", material, TriageReply, partial(judge_triage, self.case))
             triages.append(self.steps.model("triage", part, asked))
         return triages
+
+    def can_ask_about(self, moment: Moment) -> bool:
+        return True
 
     def seed(self, moment: Moment) -> Seed:
         material = "\n".join([around(self.case, moment, self.limits), _described(moment)])
@@ -45,8 +53,13 @@ class ModelAuthor:
         ]
         if moment.citation:
             material.append(fenced("place", moment.citation.place))
+        earlier = selection.history.comeback.asked if selection.history.comeback else []
+        material += map(_asked, earlier)
+        gated = partial(self._gated, earlier)
         for part in range(DRAFT_TRIES):
-            draft = self.steps.model("draft", part, Consultation("draft", "\n".join(material), DraftReply, self._gated))
+            draft = self.steps.model("draft", part, Consultation("draft", "\n".join(material), DraftReply, gated))
+            if self.guesses and not draft.refusals:
+                draft = self._guessed_at(draft, part)
             if not draft.refusals:
                 break
             material.append(_refused(draft))
@@ -56,12 +69,26 @@ class ModelAuthor:
         asked = Consultation("verify", blind(question), VerifyReply, partial(judge_verification, question))
         return self.steps.model("verify", 0, asked)
 
-    def _gated(self, reply: DraftReply) -> Draft:
+    def _guessed_at(self, draft: Draft, attempt: int) -> Draft:
+        """The looks are parts of verify, after the verifier's own part 0, so that labels name the drafter."""
+        question = draft.question
+        for look in range(guess.LOOKS):
+            judge = partial(guess.judge_guess, question, look)
+            asked = Consultation("guess", guess.options_only(question, look), GuessReply, judge)
+            seen = self.steps.model("verify", 1 + attempt * guess.LOOKS + look, asked)
+            if seen.upheld:
+                break
+        return Draft(question=question, gates=[*draft.gates, guess.as_gate(seen)])
+
+    def _gated(self, earlier: list[Question], reply: DraftReply) -> Draft:
         options = [
             option.strip() for option in (reply.key, reply.wrong_1, reply.wrong_2, reply.wrong_3) if option is not None
         ]
         question = Question(text=reply.question.strip(), options=options, key=0, explanation=reply.explanation.strip())
-        return Draft(question=question, gates=[*gates.check(question), real_references(self.case, question)])
+        results = [*gates.check(question), real_references(self.case, question)]
+        if earlier:
+            results.append(new_question(question, earlier))
+        return Draft(question=question, gates=results)
 
 
 def _seed(reply: SeedReply) -> Seed:
@@ -75,6 +102,10 @@ def _described(moment: Moment) -> str:
     if moment.citation:
         lines.append(f"Code, at {moment.citation.place}: {moment.citation.code}")
     return fenced("moment", "\n".join(lines), signal=moment.signal, mechanism=moment.mechanism)
+
+
+def _asked(question: Question) -> str:
+    return fenced("asked", "\n".join([question.text, *(f"- {option}" for option in question.options)]))
 
 
 def _refused(draft: Draft) -> str:

@@ -1,14 +1,15 @@
 """All of capture, cheapest stage first. A stage may end the run in silence, with a reason; an error never does."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from askback.capture.case import Case
+from askback.capture.coming_back import COME_BACK, missed_moment, missed_seed
 from askback.capture.extract import EXTRACT, extract
 from askback.capture.findings import Draft, Minted, Moment, Seed, Selection, Triage, Verification
 from askback.capture.mint import MINT, mint
 from askback.capture.question import Question
-from askback.capture.select import SELECT, select
+from askback.capture.select import SELECT, hold, select
 from askback.capture.steps import Steps
 
 
@@ -20,7 +21,11 @@ class Silence:
 class Author(Protocol):
     """The four stages that a recipe does in its own way: by models, or from the catalog."""
 
+    is_free: ClassVar[bool]
+
     def triage(self, known: list[str]) -> list[Triage]: ...
+
+    def can_ask_about(self, moment: Moment) -> bool: ...
 
     def seed(self, moment: Moment) -> Seed: ...
 
@@ -34,16 +39,27 @@ def capture(case: Case, author: Author, steps: Steps) -> Minted | Silence:
     if not extraction.human_turns and not extraction.edits:
         return Silence("already_judged" if extraction.already_judged else "nothing_to_read")
 
-    triages = author.triage(extraction.history.names)
+    if extraction.history.follows is not None:
+        triages = [steps.rule("triage", COME_BACK, lambda: missed_moment(case.history()))]
+    elif not author.is_free and (held := hold(extraction.history)):
+        return Silence(f"{held}_unread")
+    else:
+        triages = author.triage(extraction.history.names)
     if not any(triage.moments for triage in triages):
         return Silence("no_evidence" if any(triage.unfounded for triage in triages) else "no_moment")
 
     selection = steps.rule("select", SELECT, lambda: select(triages, case.history(), case.fingerprint))
-    moment = selection.chosen
-    if moment is None:
+    if selection.chosen is None:
         return Silence(selection.losers[0].reason)
+    return _write(case, author, steps, selection.chosen, selection)
 
-    seed = author.seed(moment)
+
+def _write(case: Case, author: Author, steps: Steps, moment: Moment, selection: Selection) -> Minted | Silence:
+    if not author.can_ask_about(moment):
+        return Silence("not_in_catalog")
+
+    comeback = selection.history.comeback
+    seed = steps.rule("seed", COME_BACK, lambda: missed_seed(comeback)) if comeback else author.seed(moment)
     if seed.claim is None:
         return Silence("seed_declined")
 

@@ -64,3 +64,8 @@ class Ruling(Reply):
 
 class VerifyReply(Reply):
     rulings: list[Ruling]
+
+
+class GuessReply(Reply):
+    cue: str = Field(description="One sentence: what makes one option stand out, or that nothing does.")
+    pick: Annotated[Literal["a", "b", "c", "d", "none"], _lower]

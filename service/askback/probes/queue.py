@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from askback.capture.findings import Minted
+from askback.capture.select import hold
 from askback.people.access import Caller
 from askback.probes.expiry import expire
 from askback.probes.probe import load_probe
+from askback.probes.quiet import quiet_of
+from askback.runs.history import recall
 from askback.service import Service, deciding_again
 from askback.view import View
 from askback_events.command import Command
@@ -21,9 +24,25 @@ from askback_projections.folds.history import probes
 from askback_projections.folds.pending import pending
 from askback_projections.folds.runs import runs, unfinished
 
-_WAITING = select(pending).where(pending.c.person == bindparam("person")).order_by(pending.c.probe)
+_QUEUED = (
+    select(pending, probes.c.area, probes.c.follows)
+    .join(probes, probes.c.probe == pending.c.probe)
+    .where(pending.c.person == bindparam("person"))
+    .order_by(pending.c.probe)
+)
 
-EmptyReason = Literal["never_captured", "capturing", "capture_failed", "dropped", "expired", "caught_up"]
+EmptyReason = Literal[
+    "never_captured",
+    "capturing",
+    "capture_failed",
+    "dropped",
+    "expired",
+    "snoozed",
+    "muted",
+    "backed_off",
+    "daily_cap",
+    "caught_up",
+]
 
 _NOTES: dict[EmptyReason, str] = {
     "never_captured": "No session has been captured yet. Run `askback install`, or `askback capture PATH`.",
@@ -31,6 +50,10 @@ _NOTES: dict[EmptyReason, str] = {
     "capture_failed": "The last session could not be read to the end. `askback why --session {session}` says why.",
     "dropped": "The last question did not pass its checks, and was dropped. See `askback why --session {session}`.",
     "expired": "The last question expired unanswered. `askback history` lists it.",
+    "snoozed": "Questions are snoozed. `askback snooze --off` ends that.",
+    "muted": "All that is waiting is muted. `askback mute` lists what is.",
+    "backed_off": "You skipped the last three questions, so there will be no new ones for a few days.",
+    "daily_cap": "You have had as many questions as one day allows.",
     "caught_up": "You are caught up. Most sessions need no question.",
 }
 
@@ -53,6 +76,7 @@ class NextProbe(View):
     created_at: datetime
     expires_at: datetime
     waiting: int = Field(description="How many probes are in the queue, this one included.")
+    follows: int | None = Field(default=None, description="The missed probe that this one comes back to.")
 
 
 class EmptyQueue(View):
@@ -63,22 +87,26 @@ class EmptyQueue(View):
 
 def next_probe(service: Service, caller: Caller) -> NextProbe | EmptyQueue:
     """The oldest first, so that asking again gives the same probe until it is settled."""
-    with service.database.read() as connection:
-        rows = connection.execute(_WAITING, {"person": caller.id}).all()
     now = service.now()
-    for place, row in enumerate(rows):
+    with service.database.read() as connection:
+        quiet = quiet_of(connection, caller.id, now)
+        queued = connection.execute(_QUEUED, {"person": caller.id}).all()
+    if quiet.snoozed_until:
+        return _empty("snoozed")
+    for row in queued:
         if row.expires_at <= now:
             expire(service, row.probe)
-            continue
+    live = [row for row in queued if row.expires_at > now]
+    rows = [row for row in live if not quiet.mutes(row.mechanism, row.area)]
+    for place, row in enumerate(rows):
         with suppress(Erased):
             content = service.vault.locker(caller.id, row.session).read(BlobRef(row.content_id, row.content_sha256))
             if row.served or _serve(service, caller, row.probe):
-                return _view(
-                    row.probe, Minted.model_validate_json(content), row.created_at, row.expires_at, len(rows) - place
-                )
+                return _view(row, Minted.model_validate_json(content), len(rows) - place)
+    if len(rows) < len(live):
+        return _empty("muted")
     with service.database.read() as connection:
-        reason, session = _why_empty(connection, caller.id)
-    return EmptyQueue(pending=None, reason=reason, note=_NOTES[reason].format(session=session))
+        return _why_empty(service, connection, caller.id)
 
 
 def _serve(service: Service, caller: Caller, id: int) -> bool:
@@ -98,31 +126,38 @@ def excerpt_of(minted: Minted) -> Excerpt | None:
     return Excerpt(file=cited.file, line=cited.line, code=cited.code) if cited else None
 
 
-def _view(id: int, minted: Minted, created_at: datetime, expires_at: datetime, waiting: int) -> NextProbe:
+def _view(row: Row[Any], minted: Minted, waiting: int) -> NextProbe:
     return NextProbe(
         pending=True,
-        probe_id=id,
+        probe_id=row.probe,
         question=minted.question.text,
         options=minted.question.options,
         topic=minted.topic,
         excerpt=excerpt_of(minted),
-        created_at=created_at,
-        expires_at=expires_at,
+        created_at=row.created_at,
+        expires_at=row.expires_at,
         waiting=waiting,
+        follows=row.follows,
     )
 
 
-def _why_empty(connection: Connection, person: str) -> tuple[EmptyReason, str | None]:
-    own_runs = select(runs).where(runs.c.person == person, runs.c.replay.is_(None))
-    last = connection.execute(own_runs.order_by(runs.c.position.desc()).limit(1)).first()
+def _why_empty(service: Service, connection: Connection, person: str) -> EmptyQueue:
+    captures = select(runs).where(runs.c.person == person, runs.c.replay.is_(None), runs.c.follows.is_(None))
+    last = connection.execute(captures.order_by(runs.c.position.desc()).limit(1)).first()
     if last is None:
-        return "never_captured", None
+        return _empty("never_captured")
     under_way = select(unfinished.c.run).where(unfinished.c.person == person, unfinished.c.lane != "replay")
     if connection.scalar(under_way.limit(1)):
-        return "capturing", None
+        return _empty("capturing")
     if last.verdict == "error":
-        return "capture_failed", last.session
+        return _empty("capture_failed", last.session)
+    if held := hold(recall(connection, person, service.now(), service.settings.daily_cap)):
+        return _empty(held)
     if last.reason in ("verifier_refused", "gates_refused"):
-        return "dropped", last.session
+        return _empty("dropped", last.session)
     latest = select(probes.c.status).where(probes.c.person == person).order_by(probes.c.probe.desc()).limit(1)
-    return "expired" if connection.scalar(latest) == "expired" else "caught_up", None
+    return _empty("expired" if connection.scalar(latest) == "expired" else "caught_up")
+
+
+def _empty(reason: EmptyReason, session: str | None = None) -> EmptyQueue:
+    return EmptyQueue(pending=None, reason=reason, note=_NOTES[reason].format(session=session))

@@ -29,7 +29,7 @@ def case_of(run: Run, digest: Digest, fingerprint: Fingerprints, history: Callab
 def author_of(recipe: Recipe, case: Case, steps: Steps) -> Author:
     if recipe.settings.backend == "catalog":
         return CatalogAuthor(case, recipe.catalog, steps)
-    return ModelAuthor(case, recipe.limits, steps)
+    return ModelAuthor(case, recipe.limits, steps, guesses="guess" in recipe.prompts)
 
 
 def mechanism_hash(fingerprint: Fingerprints, name: str) -> str:

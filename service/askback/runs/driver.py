@@ -11,7 +11,7 @@ from askback.recipes.recipe import Recipe
 from askback.recipes.registry import stored_recipe
 from askback.runs.cases import author_of, case_of
 from askback.runs.durable import DurableSteps, Halted
-from askback.runs.history import recall, recent_names, recorded_history
+from askback.runs.history import comeback_to, recall, recent_names, recorded_history
 from askback.runs.journal import Journal
 from askback.runs.leases import leased
 from askback.runs.minting import finish_with_probe
@@ -90,8 +90,11 @@ def _history(
     service: Service, journal: Journal, recipe: Recipe, locker: Locker, baseline: Run | None
 ) -> Callable[[], History]:
     def as_it_is_now() -> History:
+        follows = journal.run.requested.event.follows
         with service.database.read() as connection:
-            history = recall(connection, journal.run.person, service.now())
+            history = recall(connection, journal.run.person, service.now(), service.settings.daily_cap, follows)
+        if follows is not None:
+            return history.model_copy(update={"comeback": comeback_to(service, locker, follows)})
         if recipe.prompts and not journal.run.completed:  # Only a model's triage has a use for names.
             return history.model_copy(update={"names": recent_names(service, journal.run.person)})
         return history

@@ -20,11 +20,13 @@ PROBE_LIFE = timedelta(days=7)
 
 
 class _Overtaken(Exception):
-    """Since select looked, another run has minted something that rules this probe out."""
+    """Since select looked, another run or the person has done something that rules this probe out."""
 
 
 def probe_of(run: Run, minted: Minted, fingerprint: Fingerprints, now: datetime) -> ProbeMinted:
     stage = run.completed["mint", 0]
+    follows = run.requested.event.follows
+    made_from = (stage.ref,) if follows is None else (stage.ref, f"{probe_stream(follows)}@1")
     return ProbeMinted(
         probe=run.requested.position,
         session=run.requested.event.session,
@@ -33,8 +35,8 @@ def probe_of(run: Run, minted: Minted, fingerprint: Fingerprints, now: datetime)
         mechanism=mechanism_hash(fingerprint, minted.moment.mechanism),
         labels=replace(labels_of(run), area=minted.moment.area),
         expires_at=now + PROBE_LIFE,
-        trace=replace(stage.event.trace, made_from=(stage.ref,)),
-        follows=run.requested.event.follows,
+        trace=replace(stage.event.trace, made_from=made_from),
+        follows=follows,
     )
 
 
@@ -46,7 +48,8 @@ def finish_with_probe(service: Service, journal: Journal, minted: Minted, finger
         return
 
     def still_wanted(connection: Connection) -> None:
-        if reason := objection(probe.mechanism, recall(connection, run.person, service.now())):
+        history = recall(connection, run.person, service.now(), service.settings.daily_cap, probe.follows)
+        if reason := objection(probe.mechanism, history, probe.labels.area):
             raise _Overtaken(reason)
 
     queued = Append(probe_stream(probe.probe), 0, [probe], run.person)

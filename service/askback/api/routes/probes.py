@@ -1,6 +1,7 @@
 from askback.api.dependencies import Cursor, PageSize, TheCaller, TheService, v1
 from askback.api.problems import problems
 from askback.probes.answering import Graded, record
+from askback.probes.follow_ups import FollowUps, bring_up
 from askback.probes.grading import Answer
 from askback.probes.history import ProbePage, history
 from askback.probes.queue import EmptyQueue, NextProbe, next_probe
@@ -12,6 +13,12 @@ router = v1("probes")
 def get_next_probe(service: TheService, caller: TheCaller) -> NextProbe | EmptyQueue:
     """The caller's oldest pending probe, without its key, or why there is none."""
     return next_probe(service, caller)
+
+
+@router.post("/probes/follow-ups")
+def bring_up_follow_ups(service: TheService, caller: TheCaller) -> FollowUps:
+    """Start the caller's follow-ups that are due. A server does this by itself every hour."""
+    return bring_up(service, caller)
 
 
 @router.post("/probes/{id}/answer", responses=problems(404, 409, 410, 413))

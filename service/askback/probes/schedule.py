@@ -1,0 +1,59 @@
+"""When a missed mechanism comes back. It is worked out from what was answered, so no timer can be lost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+AFTER_A_MISS = timedelta(days=3)
+AFTER_A_PASS = timedelta(days=30)
+LONGEST_DELAY = timedelta(days=90)
+"""How long a follow-up that is due waits behind a cap, a snooze or a mute."""
+
+MOST_QUESTIONS = 4
+"""With this many answers, the first included, a further miss is let go."""
+
+_UNANSWERED = ("pending", "expired", "withdrawn")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One of a person's probes, as far as pacing needs it."""
+
+    probe: int
+    mechanism: str
+    follows: int | None
+    status: str
+    created_at: datetime
+    settled_at: datetime | None
+
+    @property
+    def answered_at(self) -> datetime | None:
+        return None if self.status in _UNANSWERED else self.settled_at
+
+
+def due_since(first: int, asked: Sequence[Asked], now: datetime) -> datetime | None:
+    """Since when the mechanism of the probe `first` has been due to come back, or None if it is not due now."""
+    missed = next((each for each in asked if each.probe == first and each.status == "failed"), None)
+    if missed is None:
+        return None
+    answers = sorted(
+        (each for each in asked if each.mechanism == missed.mechanism and each.probe >= first and each.answered_at),
+        key=lambda each: each.probe,
+    )
+    if any(each.follows != first for each in answers[1:]):
+        return None  # Another session brought it up meanwhile, and that answer decides what follows.
+    wait, answered_at = _wait_after([each.status for each in answers]), answers[-1].answered_at
+    if wait is None or answered_at is None:
+        return None
+    due = answered_at + wait
+    return due if due <= now < due + LONGEST_DELAY else None
+
+
+def _wait_after(outcomes: Sequence[str]) -> timedelta | None:
+    """A voided question says nothing about the person, so it is asked anew as if it had not been."""
+    counted = [outcome for outcome in outcomes if outcome != "voided"]
+    if counted[-2:] == ["failed", "passed"] and len(outcomes) <= MOST_QUESTIONS:
+        return AFTER_A_PASS
+    if counted[-1] == "failed" and len(outcomes) < MOST_QUESTIONS:
+        return AFTER_A_MISS
+    return None
