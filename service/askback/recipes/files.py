@@ -27,6 +27,8 @@ def named_or_read(name_or_folder: str) -> str | dict[str, str]:
 
 
 def read_folder(folder: Path) -> dict[str, str]:
+    if folder.name == "recipe.toml" and folder.is_file():
+        folder = folder.parent
     if not (folder / "recipe.toml").is_file():
         raise NotFound(
             f"{folder} is neither a built-in recipe ({', '.join(BUILT_IN)}) nor a folder with a recipe.toml."

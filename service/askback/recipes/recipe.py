@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, ValidationError
 
@@ -17,13 +19,19 @@ from askback.capture.mint import MINT
 from askback.capture.select import SELECT
 from askback.catalog import library
 from askback.errors import Invalid
+from askback.recipes.faults import SETTINGS_FILE, BadRecipe, RecipeFault, fault, setting_fault, suggestion
 from askback.view import View
-from askback_events.vocabulary import Area
 
-SETTINGS_FILE = "recipe.toml"
 PROMPTS = ("triage", "seed", "draft", "verify")
 OPTIONAL_PROMPTS = ("guess", "explain", "propose")
 """Each is used only if the recipe has a table of its name."""
+
+LONGEST_FILE = 200_000
+
+_PROMPT_FILES = {f"prompts/{name}.md": name for name in (*PROMPTS, *OPTIONAL_PROMPTS)}
+_CATALOG_FILE = re.compile(r"catalog/[^/\\]+\.toml")
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+_TOML_PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 
 
 class _Strict(View):
@@ -46,7 +54,7 @@ class LimitSettings(_Strict):
 
 class RecipeSettings(_Strict):
     name: str = Field(pattern=r"^[\w.-]{1,60}$")
-    backend: BackendName | Literal["catalog"]
+    backend: Literal[BackendName, "catalog"]
     base_url: str | None = None
     limits: LimitSettings = LimitSettings()
     triage: ModelSettings | None = None
@@ -97,37 +105,112 @@ class Recipe:
 
 def parse_recipe(files: Mapping[str, str], rules: Mapping[str, str] | None = None) -> Recipe:
     """`files` maps paths such as `prompts/draft.md` to text. `rules` is given only for a recipe read from the log."""
-    files = {name: text.removeprefix("\ufeff").replace("\r\n", "\n") for name, text in files.items()}
-    settings = _settings(files)
-    wanted = [*PROMPTS, *(name for name in OPTIONAL_PROMPTS if getattr(settings, name))]
-    prompts = {} if settings.backend == "catalog" else {name: _prompt(name, files, settings) for name in wanted}
+    files = {name: re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")) for name, text in files.items()}
+    if faults := [found for name, text in files.items() for found in _unreadable(name, text)]:
+        raise BadRecipe(faults)
+    faults = [*_unknown_files(files), *_catalog_faults(files)]
+    texts = _rendered(files, faults)
+    settings = _settings(files, faults)
+    if faults or settings is None:
+        raise BadRecipe(sorted(faults, key=lambda found: (found.file != SETTINGS_FILE, found.file, found.line or 0)))
+    prompts = {name: Prompt(name, texts[name], getattr(settings, name)) for name in _in_use(settings)}
     return Recipe(RecipeText(files=files, rules=rules or _rule_versions(settings, files)), settings, prompts)
 
 
-def _settings(files: Mapping[str, str]) -> RecipeSettings:
-    if SETTINGS_FILE not in files:
-        raise Invalid(f"The recipe has no {SETTINGS_FILE}. `askback recipe export` writes one to start from.")
+def _in_use(settings: RecipeSettings) -> list[str]:
+    if settings.backend == "catalog":
+        return []
+    return [*PROMPTS, *(name for name in OPTIONAL_PROMPTS if getattr(settings, name))]
+
+
+def _unreadable(name: str, text: str) -> Iterator[RecipeFault]:
+    if len(text) > LONGEST_FILE:
+        yield fault(name, None, f"it is longer than {LONGEST_FILE:,} characters.")
+    elif found := _NOT_TEXT.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        yield fault(name, line, "it holds a NUL or half a character. Save the file as UTF-8.")
+
+
+def _unknown_files(files: Mapping[str, str]) -> Iterator[RecipeFault]:
+    known = [SETTINGS_FILE, *_PROMPT_FILES]
+    for name in files:
+        if name not in known and not (_CATALOG_FILE.fullmatch(name) and name.isprintable()):
+            yield fault(name, None, f"no stage reads a file of this name. {suggestion(name, known)}")
+
+
+def _catalog_faults(files: Mapping[str, str]) -> Iterator[RecipeFault]:
+    entries = {name: text for name, text in files.items() if _CATALOG_FILE.fullmatch(name)}
     try:
-        return RecipeSettings.model_validate(tomllib.loads(files[SETTINGS_FILE]))
-    except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"{SETTINGS_FILE} is not valid TOML: {error}.") from None
+        if entries:
+            library.load(entries)
+    except Invalid:
+        for name, text in entries.items():
+            try:
+                library.load({name: text})
+            except Invalid as error:
+                cause = str(error).removeprefix(name)
+                line = re.search(r"\bline (\d{1,9})\b", cause)
+                yield fault(name, int(line[1]) if line else None, re.sub(r"^( line \d+)?:? ", "", cause))
+
+
+def _rendered(files: Mapping[str, str], faults: list[RecipeFault]) -> dict[str, str]:
+    texts = {}
+    for file in files.keys() & _PROMPT_FILES:
+        from askback.recipes.templates import render  # The default recipe has no prompt, and starts without Jinja.
+
+        try:
+            texts[_PROMPT_FILES[file]] = render(file, files[file])
+        except BadRecipe as bad:
+            faults += bad.faults
+    return texts
+
+
+def _settings(files: Mapping[str, str], faults: list[RecipeFault]) -> RecipeSettings | None:
+    toml = files.get(SETTINGS_FILE)
+    if toml is None:
+        faults.append(fault(SETTINGS_FILE, None, "it is missing. `askback recipe export` writes one to start from."))
+        return None
+    try:
+        settings = RecipeSettings.model_validate(tomllib.loads(toml))
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise Invalid(f"{SETTINGS_FILE}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
+        faults += [_refused_setting(toml, refusal) for refusal in error.errors()]
+    except (ValueError, RecursionError) as error:
+        place = _TOML_PLACE.search(str(error))
+        line = int(place[1] or toml.rstrip().count("\n") + 1) if place else None
+        faults.append(fault(SETTINGS_FILE, line, f"it is not valid TOML: {_TOML_PLACE.sub('', str(error))}."))
+    else:
+        faults += _incomplete(settings, files)
+        return settings
+    return None
 
 
-def _prompt(name: str, files: Mapping[str, str], settings: RecipeSettings) -> Prompt:
-    from jinja2 import StrictUndefined, TemplateError
-    from jinja2.sandbox import SandboxedEnvironment
+def _refused_setting(toml: str, refusal: Mapping[str, Any]) -> RecipeFault:
+    path = [str(step) for step in refusal["loc"]]
+    if refusal["type"] == "extra_forbidden":
+        table = RecipeSettings if len(path) == 1 else LimitSettings if path[0] == "limits" else ModelSettings
+        return setting_fault(toml, path, f"there is no such setting. {suggestion(path[-1], table.model_fields)}")
+    messages = {"missing": "it must be set.", "model_type": "it must be a table."}
+    return setting_fault(toml, path, messages.get(refusal["type"], f"{refusal['msg']}."))
 
-    file, model = f"prompts/{name}.md", getattr(settings, name)
-    if model is None or file not in files:
-        raise Invalid(f"A recipe with the {settings.backend} backend needs [{name}] in {SETTINGS_FILE}, and {file}.")
+
+def _incomplete(settings: RecipeSettings, files: Mapping[str, str]) -> Iterator[RecipeFault]:
+    toml = files[SETTINGS_FILE]
+    needs_address = settings.backend == "openai-compatible" or settings.base_url is not None
+    if needs_address and not _is_http(settings.base_url or ""):
+        yield setting_fault(toml, ["base_url"], "it must be the model server's http:// or https:// address.")
+    for name in _in_use(settings):
+        if getattr(settings, name) is None:
+            yield setting_fault(toml, ["backend"], f"{settings.backend} needs a [{name}] table with a model.")
+        if f"prompts/{name}.md" not in files:
+            yield fault(f"prompts/{name}.md", None, f"it is missing, and the {name} stage needs it.")
+
+
+def _is_http(address: str) -> bool:
     try:
-        text = SandboxedEnvironment(undefined=StrictUndefined).from_string(files[file]).render(areas=get_args(Area))
-    except TemplateError as error:
-        raise Invalid(f"{file}: {error.message}.") from None
-    return Prompt(name, text, model)
+        parts = urlsplit(address)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and address.isprintable()
+    except ValueError:
+        return False
 
 
 def _rule_versions(settings: RecipeSettings, files: Mapping[str, str]) -> dict[str, str]:

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 
+from pydantic import Field
+
 from askback.errors import NotFound
 from askback.people.access import Caller, Permission
 from askback.recipes.files import BUILT_IN, built_in_files
+from askback.recipes.readiness import backend_warnings
 from askback.recipes.recipe import Recipe, RecipeText, parse_recipe
 from askback.service import Service, deciding_again
 from askback.view import View
@@ -21,11 +24,18 @@ RecipeSource = str | Mapping[str, str]
 """A built-in name, the id of a stored recipe, `active`, or a recipe's files."""
 
 
-class RecipeView(View):
+class RecipeName(View):
     id: str
     name: str
     backend: str
+
+
+class RecipeView(RecipeName):
     files: dict[str, str]
+    rules: dict[str, str] = Field(description="The version of each of the program's rules.")
+    models: dict[str, str] = Field(description="By prompt.")
+    prompt_versions: dict[str, str]
+    warnings: list[str] = Field(description="What this server lacks to run it.")
 
 
 def activate(service: Service, caller: Caller, source: RecipeSource, replay: str | None = None) -> RecipeView:
@@ -40,12 +50,12 @@ def activate(service: Service, caller: Caller, source: RecipeSource, replay: str
             service.log.append(Command([Append(ACTIVATIONS, version, [activated])], actor=caller.id))
 
     deciding_again(attempt)
-    return _view(recipe)
+    return _view(service, recipe)
 
 
 def show(service: Service, caller: Caller, name: str) -> RecipeView:
     caller.must(Permission.ADMINISTER)
-    return _view(resolve(service, name))
+    return _view(service, resolve(service, name))
 
 
 def resolve(service: Service, source: RecipeSource) -> Recipe:
@@ -63,7 +73,7 @@ def active_recipe(service: Service) -> Recipe:
 @lru_cache(maxsize=64)
 def stored_recipe(service: Service, id: str) -> Recipe:
     """A recipe never changes, so it is read once."""
-    registered = next(iter(service.log.stream(recipe_stream(id))), None) if id.isalnum() else None
+    registered = next(iter(service.log.stream(recipe_stream(id))), None) if id.isascii() and id.isalnum() else None
     if registered is None or not isinstance(registered.event, RecipeRegistered):
         raise NotFound(f"There is no such recipe. The built-in ones are {', '.join(BUILT_IN)}.")
     text = RecipeText.model_validate_json(service.vault.locker(DEPLOYMENT, _SCOPE).read(registered.event.content))
@@ -93,5 +103,16 @@ def _activation(service: Service) -> tuple[int, str | None]:
     return len(history), ids[-1] if ids else None
 
 
-def _view(recipe: Recipe) -> RecipeView:
-    return RecipeView(id=recipe.id, name=recipe.settings.name, backend=recipe.settings.backend, files=recipe.text.files)
+def named(recipe: Recipe) -> RecipeName:
+    return RecipeName(id=recipe.id, name=recipe.settings.name, backend=recipe.settings.backend)
+
+
+def _view(service: Service, recipe: Recipe) -> RecipeView:
+    return RecipeView(
+        **dict(named(recipe)),
+        files=recipe.text.files,
+        rules=recipe.text.rules,
+        models={name: prompt.settings.model for name, prompt in recipe.prompts.items()},
+        prompt_versions={name: prompt.version for name, prompt in recipe.prompts.items()},
+        warnings=backend_warnings(recipe, service.environ),
+    )

@@ -1,0 +1,47 @@
+"""A replay: a candidate recipe run in shadow over stored snapshots, and what an admin then did about it."""
+
+from askback_events.event import Event
+from askback_events.trace import Micros
+
+
+def replay_stream(replay: str) -> str:
+    return f"replay-{replay}"
+
+
+class ReplayStarted(Event, frozen=True):
+    """Holds the whole plan, so that the shadow runs can be requested a few at a time, by anyone, after any crash."""
+
+    TYPE = "replay.started"
+    replay: str
+    recipe: str
+    backend: str
+    baselines: tuple[str, ...]
+    """The runs to compare with. A case is numbered by its place here, from 1."""
+    controls: tuple[int, ...]
+    """The cases that are also run again under their own recipe."""
+    reuse: bool
+    budget: Micros | None
+    """None only for a model of unknown price."""
+
+
+class ReplayCancelled(Event, frozen=True):
+    TYPE = "replay.cancelled"
+    replay: str
+
+
+class ReplayResumed(Event, frozen=True):
+    TYPE = "replay.resumed"
+    replay: str
+    budget: Micros | None
+
+
+class ReplayPromoted(Event, frozen=True):
+    TYPE = "replay.promoted"
+    replay: str
+    previous: str
+    """The recipe that was active until now."""
+
+
+class ReplayRolledBack(Event, frozen=True):
+    TYPE = "replay.rolled_back"
+    replay: str

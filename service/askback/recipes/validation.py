@@ -1,0 +1,52 @@
+"""Checks a recipe as activating or replaying it would, and stores nothing."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from askback.backends.prices import Prices
+from askback.people.access import Caller, Permission
+from askback.recipes.faults import SETTINGS_FILE, BadRecipe, RecipeFault, setting_fault
+from askback.recipes.readiness import backend_warnings
+from askback.recipes.recipe import OPTIONAL_PROMPTS, PROMPTS, Recipe
+from askback.recipes.registry import RecipeName, RecipeSource, named, resolve
+from askback.service import Service
+from askback.view import View
+from askback_events.trace import Tokens
+
+
+class Validation(View):
+    valid: bool
+    recipe: RecipeName | None
+    faults: list[RecipeFault]
+    warnings: list[RecipeFault] = Field(description="Looked for once there are no faults.")
+
+
+def validate(service: Service, caller: Caller, source: RecipeSource) -> Validation:
+    caller.must(Permission.ADMINISTER)
+    try:
+        recipe = resolve(service, source)
+    except BadRecipe as bad:
+        return Validation(valid=False, recipe=None, faults=list(bad.faults), warnings=[])
+    doubts = [*_unused(recipe), *_unpriced(recipe, service.prices)]
+    doubts += [(["backend"], warning) for warning in backend_warnings(recipe, service.environ)]
+    warnings = [setting_fault(recipe.text.files[SETTINGS_FILE], path, message) for path, message in doubts]
+    return Validation(valid=True, recipe=named(recipe), faults=[], warnings=warnings)
+
+
+def _unused(recipe: Recipe) -> Iterator[tuple[list[str], str]]:
+    settings = recipe.settings
+    if settings.base_url and settings.backend != "openai-compatible":
+        yield ["base_url"], f"only openai-compatible reads this. The {settings.backend} backend does not send there."
+    for name in (*PROMPTS, *OPTIONAL_PROMPTS):
+        if getattr(settings, name) and name not in recipe.prompts:
+            yield [name], "the catalog backend calls no model, so this table does nothing."
+    if recipe.prompts and any(file.startswith("catalog/") for file in recipe.text.files):
+        yield ["backend"], "only the catalog backend asks from the entries in catalog/."
+
+
+def _unpriced(recipe: Recipe, prices: Prices) -> Iterator[tuple[list[str], str]]:
+    first_use = {prompt.settings.model: name for name, prompt in reversed(list(recipe.prompts.items()))}
+    for model, name in reversed(first_use.items()):
+        if prices.cost(model, Tokens(1, 1)) is None:
+            yield [name, "model"], f"{model} has no known price, so no budget can hold it. See ASKBACK_PRICES_FILE."
