@@ -17,13 +17,15 @@ _KEPT = ("PATH", "LANG", "CI", "TMPDIR", "SSL_CERT", "PIP_", "HF_HUB_", "NODE_EX
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _clean_environment(tmp_path_factory):
+def _clean_environment(request, tmp_path_factory):
     """No test can reach a real agent's folder, a real key or a real askback home."""
     with pytest.MonkeyPatch.context() as patch:
+        go_cache = os.environ.get("GOCACHE") or str(request.config.cache.mkdir("go"))  # Half a minute to fill afresh.
         for name in list(os.environ):
             if not name.startswith(_KEPT):
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("GOCACHE", go_cache)
         patch.setenv("COLUMNS", "110")
         yield
 
