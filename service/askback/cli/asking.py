@@ -1,21 +1,25 @@
 """Asks the next probe in the terminal. Ctrl-C and the end of input record nothing."""
 
+import sys
 from string import ascii_lowercase
 
+import typer
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 
 from askback.cli.output import Json
 from askback.cli.screen import prose, show, text
+from askback.cli.serving import next_probe
 from askback.client.connect import connect
 
 _STYLES = {"passed": "bold green", "failed": "bold yellow"}
+_VOTES = {"y": True, "n": False}
 
 
 def ask() -> None:
     with connect() as client:
-        probe = client.get("/v1/probes/next")
+        probe = next_probe(client)
         show(question_view(probe))
         if not probe["pending"]:
             return
@@ -24,17 +28,27 @@ def ask() -> None:
         except (EOFError, KeyboardInterrupt):
             show("", text("Nothing was recorded. The question will wait.", "dim"))
             return
-        show("", _result_view(probe, client.post(f"/v1/probes/{probe['probe_id']}/answer", answer)))
+        graded = client.post(f"/v1/probes/{probe['probe_id']}/answer", answer)
+        show("", _result_view(probe, graded), "")
+        if graded["outcome"] in ("passed", "failed") and (useful := _read_vote()) is not None:
+            client.post(f"/v1/probes/{probe['probe_id']}/vote", {"useful": useful})
+        show(_hint(probe, graded))
 
 
 def question_view(probe: Json) -> RenderableType:
     if not probe["pending"]:
         return prose(probe["note"])
-    parts: list[RenderableType] = [text(f"{probe['topic']}  ·  probe {probe['probe_id']}", "dim"), ""]
+    heading = f"{probe['topic']}  ·  probe {probe['probe_id']}"
+    if probe.get("follows"):
+        heading += f"  ·  coming back to probe {probe['follows']}"
+    parts: list[RenderableType] = [text(heading, "dim"), ""]
     if excerpt := probe["excerpt"]:
-        line = text(f"{excerpt['line'] or ''} │ ", "dim") + text(excerpt["code"], "cyan")
-        parts += [Padding.indent(line, 2), ""]
+        parts += [excerpt_view(excerpt), ""]
     return Group(*parts, prose(probe["question"], "bold"), "", options_view(probe["options"]), "")
+
+
+def excerpt_view(excerpt: Json) -> RenderableType:
+    return Padding.indent(text(f"{excerpt['line'] or ''} │ ", "dim") + text(excerpt["code"], "cyan"), 2)
 
 
 def options_view(options: list[str], notes: dict[str, str] | None = None) -> RenderableType:
@@ -58,13 +72,34 @@ def _read_answer(letters: str) -> Json:
         show(text("That is not one of the options.", "yellow"))
 
 
+def _read_vote() -> bool | None:
+    """One key at a terminal, and one line from a script. Anything but y or n is no vote."""
+    sys.stdout.write("Worth asking? y/n, or Enter to pass: ")
+    sys.stdout.flush()
+    try:
+        typed = typer.getchar() if sys.stdin.isatty() else sys.stdin.readline().strip()
+    except (EOFError, KeyboardInterrupt):
+        typed = ""
+    key = typed.lower()
+    sys.stdout.write(f"{key if key in _VOTES else ''}\n")
+    return _VOTES.get(key)
+
+
 def _result_view(probe: Json, graded: Json) -> RenderableType:
     headline = text(graded["headline"], _STYLES.get(graded["outcome"], "bold"))
-    parts: list[RenderableType] = [headline]
-    if key := graded["key"]:
-        answer = prose(f" The answer is {key}: {probe['options'][ascii_lowercase.index(key)]}")
-        parts = [text("") + headline + answer, "", prose(graded["explanation"])]
-    hint = f"`askback why {probe['probe_id']}` shows why you were asked."
+    if not (key := graded["key"]):
+        return headline
+    answer = prose(f" The answer is {key}: {probe['options'][ascii_lowercase.index(key)]}")
+    return Group(text("") + headline + answer, "", prose(graded["explanation"]))
+
+
+def _hint(probe: Json, graded: Json) -> RenderableType:
+    id = probe["probe_id"]
+    hint = f"`askback why {id}` shows why you were asked."
+    if graded["outcome"] == "failed":
+        hint += f" If the key is wrong, `askback dispute {id}`."
+    elif graded["outcome"] == "skipped":
+        hint += f" `askback mute {id}` stops questions about this."
     if graded["next"]["pending"]:
         hint += f" {graded['next']['waiting']} more waiting."
-    return Group(*parts, "", prose(hint, "dim"))
+    return prose(hint, "dim")

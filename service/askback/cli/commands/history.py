@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.output import AsJson, Json, examples, print_json
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -25,7 +25,20 @@ def history(
     rows = table("probe", "asked", "status", "question")
     for item in page["items"]:
         question = prose(item["question"]) if item["question"] else text("erased", "dim")
-        rows.add_row(text(item["probe_id"]), when(item["created_at"]), item["status"].replace("_", " "), question)
+        if item["note"]:
+            question += text(f"\nAn admin wrote: {item['note']}", "dim")
+        rows.add_row(text(item["probe_id"]), when(item["created_at"]), text(_status(item)), question)
     show(rows if page["items"] else "You have not been asked anything yet.")
     if page["next_cursor"]:
         show(prose(f"`askback history --cursor {page['next_cursor']}` shows older ones.", "dim"))
+
+
+def _status(item: Json) -> str:
+    lines = [item["status"].replace("_", " ")]
+    if item["follows"]:
+        lines.append(f"follows {item['follows']}")
+    if item["useful"] is not None:
+        lines.append("worth asking" if item["useful"] else "not worth asking")
+    if item["dispute"] and item["dispute"] != "voided":
+        lines.append("re-keyed" if item["dispute"] == "rekeyed" else f"dispute {item['dispute']}")
+    return "\n".join(lines)

@@ -1,6 +1,7 @@
 import typer
 
 from askback.cli.output import AsJson, examples, print_json
+from askback.cli.serving import next_probe
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -10,7 +11,7 @@ app = typer.Typer()
 def serve(as_json: AsJson = False) -> None:
     """Print your next probe without asking it, for a script or an agent. `askback record` takes the answer."""
     with connect() as client:
-        probe = client.get("/v1/probes/next")
+        probe = next_probe(client)
     if as_json:
         print_json(probe)
         return

@@ -1,0 +1,40 @@
+import re
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer()
+
+_HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24}
+
+
+@app.command(epilog=examples("askback snooze", "askback snooze 2w", "askback snooze --off"))
+def snooze(
+    length: Annotated[str | None, typer.Argument(help="Such as 4h, 3d or 2w. A day if left out.")] = None,
+    off: Annotated[bool, typer.Option("--off", help="End the snooze now.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Be asked nothing for a while. What is queued is held back, and new sessions bring no questions."""
+    if off and length:
+        raise typer.BadParameter("Give a length or --off, not both.")
+    hours = _hours(length or "1d")
+    with connect() as client:
+        pace = client.delete("/v1/pace/snooze") if off else client.post("/v1/pace/snooze", {"hours": hours})
+    if as_json:
+        print_json(pace)
+        return
+    from askback.cli.screen import prose, show, when
+
+    until = when(pace["snoozed_until"])
+    show(prose(f"Snoozed until {until}. `askback snooze --off` ends it." if until else "Questions are not snoozed."))
+
+
+def _hours(length: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,4})([hdw])", length.strip().lower())
+    hours = int(found[1]) * _HOURS_IN[found[2]] if found else 0
+    if not 1 <= hours <= 365 * 24:
+        raise typer.BadParameter("Give a length such as 4h, 3d or 2w, of a year at most.")
+    return hours

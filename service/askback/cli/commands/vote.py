@@ -1,0 +1,31 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer()
+
+
+class Worth(StrEnum):
+    YES = "yes"
+    NO = "no"
+
+
+@app.command(epilog=examples("askback vote 12 yes", "askback vote 12 no --json"))
+def vote(
+    probe: Annotated[int, typer.Argument(metavar="ID", help="A probe that you have answered.")],
+    worth: Annotated[Worth, typer.Argument(metavar="yes|no", help="Was it worth asking?", case_sensitive=False)],
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a question was worth asking. Votes are counted for the recipe that wrote it."""
+    with connect() as client:
+        voted = client.post(f"/v1/probes/{probe}/vote", {"useful": worth is Worth.YES})
+    if as_json:
+        print_json(voted)
+        return
+    from askback.cli.screen import show
+
+    show(f"Probe {probe} counts as {'worth' if voted['useful'] else 'not worth'} asking.")
