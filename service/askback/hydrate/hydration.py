@@ -1,33 +1,37 @@
 """Makes a hydration from a dossier. It is pure, so the same dossier always tells the same story."""
 
-from askback.capture.findings import Draft, Minted, Moment, Seed, SetAside, Triage
+from askback.capture.findings import Draft, Moment, SetAside, Triage
 from askback.capture.reasons import sentence
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.evidence import evidence_for
+from askback.hydrate.probes import followed, probe_view, replacements
 from askback.hydrate.spoilers import Spoilers
 from askback.hydrate.stages import timeline
 from askback.hydrate.summary import summarise
-from askback.hydrate.views import CandidateView, GateView, Hydration, ProbeView, RecipeSummary
-from askback.probes.grading import Answer, has_key, letters
-from askback.probes.probe import Probe
-from askback_events.streams.probe import ProbeAnswered
+from askback.hydrate.views import CandidateView, GateView, Hydration, RecipeSummary
 
 
 def hydrate(dossier: Dossier, spoilers: Spoilers, subject: str = "You") -> Hydration:
     run, digest = dossier.run, dossier.snapshot
     ended = run.finished.event if run.finished else None
-    settings = dossier.recipes[run.recipe].settings
+    registered = dossier.records.registration(run.recipe)
     best = _best_moment(dossier)
-    with_agent = best is not None and best.mechanism not in spoilers.mechanisms
+    with_agent = best is not None and not spoilers.hide_key and best.mechanism not in spoilers.mechanisms
     return Hydration(
         summary=summarise(dossier, spoilers, subject),
+        person=run.person,
         session=run.requested.event.session,
         run=run.id,
-        runs=dossier.session_runs,
+        runs=dossier.records.session_runs,
+        replay=run.requested.event.replay,
         verdict=ended.verdict if ended else None,
         code=ended.reason if ended else None,
-        recipe=RecipeSummary(id=run.recipe, name=settings.name, backend=settings.backend),
-        probe=_probe(dossier, dossier.probe, spoilers) if dossier.probe else None,
+        recipe=RecipeSummary(
+            id=run.recipe, name=dossier.recipe_name(run.recipe), backend=registered.backend if registered else "unknown"
+        ),
+        probe=probe_view(dossier, dossier.probe, spoilers) if dossier.probe else None,
+        follows=followed(dossier, spoilers),
+        replacements=replacements(dossier, spoilers),
         evidence=evidence_for(best, digest, with_agent=with_agent) if best and digest else [],
         candidates=_candidates(dossier, spoilers),
         gates=[
@@ -39,13 +43,13 @@ def hydrate(dossier: Dossier, spoilers: Spoilers, subject: str = "You") -> Hydra
         ],
         stages=timeline(dossier, spoilers),
         withheld=list(spoilers.notes),
-        erased=digest is None,
+        erased=dossier.erased,
     )
 
 
 def _best_moment(dossier: Dossier) -> Moment | None:
     selection = dossier.selection
-    return selection.chosen or selection.losers[0].moment if selection else None
+    return dossier.chosen or (selection.losers[0].moment if selection else None)
 
 
 def _candidates(dossier: Dossier, spoilers: Spoilers) -> list[CandidateView]:
@@ -71,30 +75,3 @@ def _candidate(moment: Moment, lost_for: str | None, spoilers: Spoilers) -> Cand
         code=lost_for,
         reason=sentence(lost_for) if lost_for else None,
     )
-
-
-def _probe(dossier: Dossier, probe: Probe, spoilers: Spoilers) -> ProbeView:
-    event = probe.minted.event
-    view = ProbeView(
-        id=probe.id,
-        status=probe.status(dossier.now),
-        created_at=probe.minted.at,
-        expires_at=event.expires_at,
-        follows=event.follows,
-    )
-    minted = dossier.parsed(event.content, Minted)
-    if minted is None:
-        return view
-    question = minted.question
-    view = view.model_copy(update={"topic": minted.topic, "question": question.text, "options": question.options})
-    if spoilers.hide_key:
-        return view
-    given = dossier.parsed(probe.settled.answer, Answer) if isinstance(probe.settled, ProbeAnswered) else None
-    settled = {
-        "key": letters(question)[question.key] if has_key(question) else None,
-        "explanation": question.explanation,
-        "misconception": next((seed.claim for seed in dossier.findings("seed", Seed)), None),
-        "pick": given.pick if given else None,
-        "objection": given.objection if given else None,
-    }
-    return view.model_copy(update=settled)

@@ -9,9 +9,9 @@ from askback.hydrate.dossier import Dossier
 from askback.hydrate.spoilers import Spoilers
 from askback.hydrate.views import StageView, TokenCounts, ToolView, TraceView
 from askback_events.event import Event, Recorded
-from askback_events.streams.probe import ProbeAnswered
+from askback_events.streams.probe import ProbeAnswered, ProbeRekeyed
 from askback_events.streams.run import StageCompleted, StageEnded, StageFailed, StageStarted
-from askback_events.trace import ReasoningTrace
+from askback_events.trace import Micros, ReasoningTrace, Tokens
 
 
 def timeline(dossier: Dossier, spoilers: Spoilers) -> list[StageView]:
@@ -23,8 +23,8 @@ def timeline(dossier: Dossier, spoilers: Spoilers) -> list[StageView]:
                 views.append(_attempt(dossier, recorded, ended, hidden=ended.stage in spoilers.stages))
             case StageStarted() as started if started is run.in_flight:
                 views.append(_under_way(dossier, recorded, started))
-            case ProbeAnswered() as answered:
-                views.append(_answer(dossier, recorded, answered))
+            case ProbeAnswered() | ProbeRekeyed() as graded:
+                views.append(_answer(dossier, recorded, graded))
     return views
 
 
@@ -63,10 +63,11 @@ def _under_way(dossier: Dossier, recorded: Recorded[Event], started: StageStarte
     )
 
 
-def _answer(dossier: Dossier, recorded: Recorded[Event], answered: ProbeAnswered) -> StageView:
+def _answer(dossier: Dossier, recorded: Recorded[Event], answered: ProbeAnswered | ProbeRekeyed) -> StageView:
+    """Part 1 is the same pick, graded again by a corrected key."""
     return StageView(
         stage="answer",
-        part=0,
+        part=int(isinstance(answered, ProbeRekeyed)),
         status="completed",
         position=recorded.position,
         at=recorded.at,
@@ -77,8 +78,8 @@ def _answer(dossier: Dossier, recorded: Recorded[Event], answered: ProbeAnswered
 
 def _result(dossier: Dossier, completed: StageCompleted) -> dict[str, JsonValue] | None:
     finding = dossier.parsed(completed.result, FINDING_OF[completed.stage])
-    # The names in a history are those of other probes, which may be pending.
-    return finding.model_dump(mode="json", exclude={"history": {"names"}}) if finding else None
+    # These parts of a history are about other probes, which may be pending.
+    return finding.model_dump(mode="json", exclude={"history": {"names", "comeback"}}) if finding else None
 
 
 def trace_view(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> TraceView:
@@ -90,6 +91,7 @@ def trace_view(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> Trac
         snapshot=trace.snapshot.id if trace.snapshot else None,
         made_from=list(trace.made_from),
         duration_ms=trace.duration_ms,
+        cost_usd=cost_usd(trace.imported_cost),
         tools=[
             ToolView(tool=use.tool, args_hash=use.args_hash, preview=calls[use.index].preview if calls else None)
             for use in trace.tools
@@ -104,8 +106,8 @@ def trace_view(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> Trac
         "model": call.answered or call.asked,
         "model_asked": call.asked,
         "parameters": call.parameters,
-        "tokens": TokenCounts(**asdict(call.tokens)) if call.tokens else None,
-        "cost_usd": None if call.cost is None else call.cost / 1_000_000,
+        "tokens": token_counts(call.tokens),
+        "cost_usd": cost_usd(call.cost),
         "request_id": call.request_id,
         "stop_reason": call.stop_reason,
         "reused_from": call.reused_from,
@@ -114,3 +116,11 @@ def trace_view(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> Trac
         "reply": None if hidden else dossier.text(call.reply),
     }
     return view.model_copy(update=of_the_call)
+
+
+def token_counts(tokens: Tokens | None) -> TokenCounts | None:
+    return TokenCounts(**asdict(tokens)) if tokens else None
+
+
+def cost_usd(cost: Micros | None) -> float | None:
+    return None if cost is None else cost / 1_000_000

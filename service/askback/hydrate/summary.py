@@ -3,7 +3,11 @@
 from askback.capture.findings import Moment
 from askback.capture.reasons import SIGNALS, sentence
 from askback.hydrate.dossier import Dossier
+from askback.hydrate.probes import replacements
 from askback.hydrate.spoilers import Spoilers
+from askback.hydrate.views import Replacement
+from askback.probes.probe import Probe
+from askback_events.streams.probe import ProbeWithdrawn
 
 _ENDINGS = {
     "pending": "It is waiting for an answer.",
@@ -13,23 +17,57 @@ _ENDINGS = {
     "premise_rejected": "Its premise was rejected.",
     "error": "It could not be graded.",
     "expired": "It expired unanswered.",
-    "withdrawn": "It was withdrawn unanswered.",
+    "voided": "It was voided after its key was disputed, and counts for nothing.",
+}
+
+_WITHDRAWALS = {
+    "code_removed": "It was withdrawn unanswered, because the code that it asks about was removed.",
+    "miss_overturned": "It was withdrawn unanswered, because the miss that it came back to was overturned.",
+}
+
+_DISPUTES = {
+    "open": "Its key is disputed, and an admin has yet to rule.",
+    "dismissed": "Its key was disputed, and an admin upheld it.",
+    "rekeyed": "Its key was corrected after a dispute, and the answer was graded again.",
+}
+
+_DESTRUCTIONS = {
+    "erased": "The person was erased",
+    "forgotten": "The session was forgotten on request, and its content erased",
+    "expired": "The session's content was erased when its retention period ended",
 }
 
 
 def summarise(dossier: Dossier, spoilers: Spoilers, subject: str) -> str:
     """`subject` is "You" or "The developer"."""
-    chosen = dossier.selection.chosen if dossier.selection else None
-    sentences: list[str | None] = [_outcome(dossier)] if dossier.probe is None else []
+    chosen, probe = dossier.chosen, dossier.probe
+    sentences: list[str | None] = [_outcome(dossier)] if probe is None else []
+    if earlier := dossier.records.related.get(dossier.run.requested.event.follows or 0):
+        sentences.append(f"This comes back to probe {earlier.id} of {earlier.minted.at:%Y-%m-%d}, which was missed.")
     if chosen:
         sentences.append(_moment(chosen, subject, spoilers))
-    if dossier.probe:
-        sentences += [_origin(dossier), _ENDINGS[dossier.probe.status(dossier.now)]]
+    if probe:
+        sentences += [_origin(dossier), *map(_replaced, replacements(dossier, spoilers)), *_fate(dossier, probe)]
     elif not chosen:
         sentences.append(_extent(dossier))
-    if dossier.snapshot is None:
-        sentences.append("The session's content was erased; only the record of the steps remains.")
+    if dossier.erased:
+        cause = _DESTRUCTIONS.get(dossier.records.destroyed_by or "")
+        unrecorded = "The session's content was erased, though no event says so; `askback verify` tells more."
+        sentences.append(f"{cause}; only the record of the steps remains." if cause else unrecorded)
     return " ".join(filter(None, sentences))
+
+
+def _fate(dossier: Dossier, probe: Probe) -> list[str | None]:
+    if isinstance(probe.settled, ProbeWithdrawn):
+        return [_WITHDRAWALS.get(probe.settled.reason, "It was withdrawn unanswered.")]
+    vote = None if probe.useful is None else f"It was voted {'' if probe.useful else 'not '}worth asking."
+    return [_DISPUTES.get(probe.dispute_state or ""), _ENDINGS[probe.status(dossier.now)], vote]
+
+
+def _replaced(change: Replacement) -> str:
+    promoted = f"{change.promoted_by or 'askback'} promoted replay {change.replay}"
+    undone = f", which {change.rolled_back_by or 'askback'} rolled back" if change.rolled_back_at else ""
+    return f"Probe {change.new.id} took the place of probe {change.old.id} when {promoted}{undone}."
 
 
 def _outcome(dossier: Dossier) -> str:
@@ -40,11 +78,15 @@ def _outcome(dossier: Dossier) -> str:
         waiting = sentence(run.deferred.reason) if run.deferred else advice
         return f"askback has not finished with this session. {waiting or ''}".strip()
     ended = run.finished.event
+    if ended.verdict == "error" and dossier.erased:
+        return "askback could not finish with this session."
     if ended.verdict == "error":
         cause = advice if advice and failure and failure.fault == ended.reason else sentence(ended.reason)
         return f"askback could not finish with this session. {cause} Capturing it again resumes from there."
+    if ended.verdict == "ask" and run.requested.event.replay:
+        return f"Replay {run.requested.event.replay} wrote a question in shadow, and nobody was asked it."
     if ended.verdict == "ask":
-        return "This run wrote a question in shadow, and nobody was asked it."
+        return "A question was written."
     return f"Nothing was asked. {sentence(ended.reason)}"
 
 
@@ -57,7 +99,7 @@ def _moment(moment: Moment, subject: str, spoilers: Spoilers) -> str:
 
 
 def _origin(dossier: Dossier) -> str:
-    if dossier.probe and dossier.probe.minted.event.trace.kind == "imported":
+    if dossier.imported:
         return "This probe was imported from another tool, which kept no transcript, model or prompt."
     count = len(dossier.moments)
     picked = f" picked this from {count} candidates and" if count > 1 else ""
@@ -70,10 +112,12 @@ def _origin(dossier: Dossier) -> str:
 
 def _extent(dossier: Dossier) -> str | None:
     digest = dossier.snapshot
+    if dossier.imported:
+        return "This session was imported from another tool, which kept no transcript."
     if digest is None:
         return None
     typed = sum(turn.role == "human" for turn in digest.turns)
-    name = dossier.recipes[dossier.run.recipe].settings.name
+    name = dossier.recipe_name(dossier.run.recipe)
     return f"The {name} recipe was given {_counted(typed, 'typed turn')} and {_counted(len(digest.edits), 'edit')}."
 
 

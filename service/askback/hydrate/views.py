@@ -99,16 +99,64 @@ class StageView(View):
     trace: TraceView
 
 
+RerunResult = Literal["reproduced", "differs", "version_gone"]
+
+
+class Rerun(View):
+    """A rule, run again today on the stored inputs. For a model's stage it is the rule that judged the reply."""
+
+    stage: Stage | Literal["answer"]
+    part: int
+    rule: str
+    version: str
+    result: RerunResult
+
+
+class DisputeView(View):
+    state: Literal["open", "dismissed", "voided", "rekeyed"]
+    opened_at: datetime
+    resolved_at: datetime | None
+    argument: str | None = None
+    note: str | None = Field(default=None, description="What the admin who resolved it wrote.")
+    disputed_key: str | None = Field(default=None, description="The key as it was minted.")
+
+
+class RelatedProbe(View):
+    """Another probe, or another version of this one. Its key is in its own hydration."""
+
+    id: int
+    status: str
+    created_at: datetime
+    recipe: str
+    prompt_version: str | None
+    model: str | None
+    question: str | None
+    options: list[str]
+
+
+class Replacement(View):
+    replay: str | None
+    promoted_at: datetime
+    promoted_by: str | None = Field(description="A name, or an id where there is no name to give.")
+    rolled_back_at: datetime | None
+    rolled_back_by: str | None
+    old: RelatedProbe
+    new: RelatedProbe
+
+
 class ProbeView(View):
     id: int
     status: str
     created_at: datetime
     expires_at: datetime
     follows: int | None
+    withdrawn_for: str | None = None
+    useful: bool | None = Field(default=None, description="The person's vote on whether it was worth asking.")
+    dispute: DisputeView | None = None
     topic: str | None = None
     question: str | None = None
     options: list[str] = []
-    key: str | None = None
+    key: str | None = Field(default=None, description="The corrected one, if a dispute changed it.")
     explanation: str | None = None
     misconception: str | None = None
     pick: str | None = None
@@ -123,16 +171,21 @@ class RecipeSummary(View):
 
 class Hydration(View):
     summary: str
+    person: str = Field(description="The id of whoever it is about.")
     session: str
     run: str
     runs: list[str] = Field(description="The run of each revision of the session, oldest first.")
+    replay: str | None = Field(description="The replay that this run belongs to, if it ran in shadow.")
     verdict: Verdict | None
     code: str | None = Field(description="Why the run ended so, as a fixed word.")
     recipe: RecipeSummary
     probe: ProbeView | None
+    follows: RelatedProbe | None = Field(description="The missed probe that a follow-up comes back to.")
+    replacements: list[Replacement]
     evidence: list[TurnEvidence | EditEvidence]
     candidates: list[CandidateView]
     gates: list[GateView]
     stages: list[StageView]
+    reruns: list[Rerun] = []
     withheld: list[str]
     erased: bool

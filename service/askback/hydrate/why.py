@@ -1,64 +1,102 @@
-"""The use cases behind `why`: check who is asking, gather the dossier, and hydrate it."""
+"""The use cases behind `why`: check who is asking, record the look if it is someone else's, and hydrate."""
 
-from contextlib import suppress
+import re
+from dataclasses import dataclass
 
+from askback.audit.access import look
 from askback.errors import NotFound
-from askback.hydrate.dossier import Dossier, blob_refs
+from askback.hydrate.dossier import Dossier
+from askback.hydrate.gathering import gather, probe_from, waiting_for
 from askback.hydrate.hydration import hydrate
+from askback.hydrate.reruns import rerun
 from askback.hydrate.spoilers import Spoilers, spoilers_in
 from askback.hydrate.views import Hydration
-from askback.people.access import Caller
-from askback.probes.probe import Probe, load_probe, own_probe
-from askback.recipes.registry import stored_recipe
-from askback.runs.cases import mechanism_hash
-from askback.runs.history import recall
-from askback.runs.run import Run, load_run
+from askback.people.access import Caller, Permission
+from askback.probes.probe import load_probe, no_such_probe
+from askback.runs.run import Run, fold_run, load_run
 from askback.service import Service
-from askback.sessions.session import load_session, own_session
-from askback_events.errors import Erased
-from askback_events.streams.run import RunRequested, RunRetried
-from askback_events.trace import BlobRef
+from askback.sessions.session import load_session, no_such_session
+from askback_events.streams.run import run_stream
+from askback_events.streams.vault import erasure_stream
+
+_RUN_ID = re.compile(r"[\w.-]{1,200}", re.ASCII)
 
 
-def why_probe(service: Service, caller: Caller, id: int) -> Hydration:
-    probe = own_probe(service.log, caller.id, id)
-    dossier = gather(service, load_run(service.log, probe.minted.event.run), probe)
-    return hydrate(dossier, owners_spoilers(service, dossier))
+@dataclass(frozen=True)
+class Subject:
+    """What is to be explained. Only the functions below make one, and only for a caller who may know that it exists."""
+
+    run: Run
+    probe: int | None
 
 
-def why_session(service: Service, caller: Caller, id: str, revision: int | None = None) -> Hydration:
+def why_probe(service: Service, caller: Caller, id: int, purpose: str | None = None) -> Hydration:
+    return why(service, caller, find_probe(service, caller, id), purpose)
+
+
+def why_session(
+    service: Service, caller: Caller, id: str, revision: int | None = None, purpose: str | None = None
+) -> Hydration:
+    return why(service, caller, find_session(service, caller, id, revision), purpose)
+
+
+def why_run(service: Service, caller: Caller, id: str, purpose: str | None = None) -> Hydration:
+    return why(service, caller, find_run(service, caller, id), purpose)
+
+
+def why(service: Service, caller: Caller, subject: Subject, purpose: str | None) -> Hydration:
+    admit(service, caller, subject, purpose, what="hydration")
+    dossier, spoilers = open_dossier(service, caller, subject)
+    hydration = hydrate(dossier, spoilers, "You" if subject.run.person == caller.id else "The developer")
+    if dossier.erased:
+        return hydration
+    return hydration.model_copy(update={"reruns": rerun(dossier, service.vault.fingerprints(subject.run.person))})
+
+
+def find_probe(service: Service, caller: Caller, id: int) -> Subject:
+    probe = load_probe(service.log, id)
+    if not _may_open(caller, probe.person):
+        raise no_such_probe(id)
+    return Subject(load_run(service.log, probe.minted.event.run), id)
+
+
+def find_session(service: Service, caller: Caller, id: str, revision: int | None = None) -> Subject:
     """The latest revision, unless another is named."""
-    revisions = own_session(service.log, caller.id, id).revisions
+    session = load_session(service.log, id)
+    revisions = session.revisions
+    if not revisions or not _may_open(caller, session.person):
+        raise no_such_session()
     if revision is not None and not 1 <= revision <= len(revisions):
         raise NotFound(f"Session {id} has no revision {revision}; its latest is {len(revisions)}.")
     run = load_run(service.log, revisions[(revision or len(revisions)) - 1].run)
-    minted = run.finished.event.probe if run.finished else None
-    dossier = gather(service, run, load_probe(service.log, minted) if minted else None)
-    return hydrate(dossier, owners_spoilers(service, dossier))
+    return Subject(run, probe_from(service, run))
 
 
-def gather(service: Service, run: Run, probe: Probe | None) -> Dossier:
-    session = run.requested.event.session
-    events = [recorded.event for recorded in (*run.events, *(probe.events if probe else ()))]
-    recipes = {event.recipe for event in events if isinstance(event, RunRequested | RunRetried)}
-    contents: dict[BlobRef, str] = {}
-    with suppress(Erased):
-        contents = service.vault.locker(run.person, session).read_all(blob_refs(events))
-    return Dossier(
-        run=run,
-        probe=probe,
-        session_runs=[stored.run for stored in load_session(service.log, session).revisions],
-        recipes={id: stored_recipe(service, id) for id in recipes},
-        contents=contents,
-        now=service.now(),
-    )
+def find_run(service: Service, caller: Caller, id: str) -> Subject:
+    """Any run, a follow-up's and a replay's too."""
+    events = service.log.stream(run_stream(id)) if _RUN_ID.fullmatch(id) else []
+    if not events or not _may_open(caller, events[0].person):
+        raise NotFound("You have no run with that id. `askback why --session ID` names a session's runs.")
+    run = fold_run(events)
+    return Subject(run, probe_from(service, run))
 
 
-def owners_spoilers(service: Service, dossier: Dossier) -> Spoilers:
-    if not dossier.contents:
-        return Spoilers()
-    person = dossier.run.person
-    fingerprint = service.vault.fingerprints(person)
-    with service.database.read() as connection:
-        waiting = recall(connection, person, dossier.now).pending
-    return spoilers_in(dossier, lambda name: mechanism_hash(fingerprint, name) in waiting)
+def admit(service: Service, caller: Caller, subject: Subject, purpose: str | None, *, what: str) -> None:
+    """Someone else's content needs a purpose, and the look is committed before it is read."""
+    run = subject.run
+    if run.person == caller.id:
+        return
+    if not purpose and service.log.stream(erasure_stream(run.person)):
+        purpose = "None was asked for, since the person is erased and no content remains."
+    look(service, caller, run.person, purpose, what=what, session=run.requested.event.session, probe=subject.probe)
+
+
+def open_dossier(service: Service, caller: Caller, subject: Subject) -> tuple[Dossier, Spoilers]:
+    """An auditor has probes of their own, which someone else's trace must not spoil either."""
+    dossier = gather(service, subject.run.id, subject.probe)
+    # The run may have minted since it was found. What waits is read last, so that it includes that probe.
+    return dossier, spoilers_in(dossier, waiting_for(service, caller.id))
+
+
+def _may_open(caller: Caller, owner: str | None) -> bool:
+    return owner == caller.id or caller.may(Permission.AUDIT)

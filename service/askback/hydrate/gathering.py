@@ -1,0 +1,58 @@
+"""Opens the log and the vault for a hydration. Everything after this is pure."""
+
+from sqlalchemy import select
+
+from askback.audit.reading import names_of
+from askback.capture.findings import Minted
+from askback.hydrate.dossier import Dossier
+from askback.hydrate.records import records_of
+from askback.hydrate.spoilers import Waiting
+from askback.recipes.registry import stored_recipe
+from askback.runs.cases import mechanism_hash
+from askback.runs.run import Run
+from askback.service import Service
+from askback_events.streams.probe import ProbeReinstated, ProbeWithdrawn
+from askback_events.trace import BlobRef
+from askback_projections.folds.history import probes
+
+
+def gather(service: Service, run: str, probe: int | None) -> Dossier:
+    records = records_of(service.log.stream, run, probe)
+    wanted = records.blobs | {other.minted.event.content for other in records.related.values()}
+    contents = {sealed.ref: sealed.open() for sealed in service.vault.disclose(records.run.person, wanted)}
+    promoters = [each.actor for each in records.events if isinstance(each.event, ProbeWithdrawn | ProbeReinstated)]
+    with service.database.read() as connection:
+        names = names_of(connection, promoters)
+    return Dossier(
+        records=records,
+        recipes={id: stored_recipe(service, id) for id in records.recipes},
+        contents=contents,
+        erased=records.run.requested.event.snapshot not in contents,
+        now=service.now(),
+        names=names,
+    )
+
+
+def probe_from(service: Service, run: Run) -> int | None:
+    """A shadow run names no probe when it ends, and is given one if its replay is promoted."""
+    if not run.requested.event.replay:
+        return run.finished.event.probe if run.finished else None
+    promoted = select(probes.c.probe).where(probes.c.person == run.person, probes.c.run == run.id)
+    with service.database.read() as connection:
+        return connection.scalar(promoted.order_by(probes.c.probe.desc()))
+
+
+def waiting_for(service: Service, person: str) -> Waiting:
+    unsettled = probes.c.status == "pending", probes.c.expires_at > service.now()
+    with service.database.read() as connection:
+        rows = connection.execute(select(probes).where(probes.c.person == person, *unsettled)).all()
+    contents = service.vault.disclose(person, (BlobRef(row.content_id, row.content_sha256) for row in rows))
+    fingerprint = service.vault.fingerprints(person)
+    mechanisms = {row.mechanism for row in rows}
+    return Waiting(
+        person=person,
+        is_about=lambda name: mechanism_hash(fingerprint, name) in mechanisms,
+        questions={Minted.model_validate_json(sealed.open()).question.text for sealed in contents},
+        sessions={row.session for row in rows},
+        fresh_sessions={row.session for row in rows if row.follows is None},
+    )
