@@ -70,6 +70,12 @@ class Database:
             finally:
                 connection.invalidate()  # Closing the connection is the one release that cannot fail.
 
+    def prepare(self) -> None:
+        """Set what a new database keeps for good. Without a write-ahead log, SQLite's readers hold up its writer."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -1,49 +1,69 @@
 """Brings a database's tables to what this version expects, and refuses one that a later version has changed."""
 
+import re
+from collections.abc import Collection, Mapping
+from functools import cache
 from pathlib import Path
 
-from sqlalchemy import inspect, text
+from sqlalchemy import Connection, inspect, text
 
 from askback_events.database import Database
 from askback_events.errors import StoreError
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
+_DECLARED = re.compile(r'^(revision|down_revision) = "(\w+)"', re.MULTILINE)
 
 
-def known_revisions() -> set[str]:
-    """Read from the file names, since importing Alembic would slow every command."""
-    return {path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")}
+@cache
+def known_revisions() -> Mapping[str, str | None]:
+    """Each revision with the one before it. Read as text, since importing Alembic would slow every command."""
+    files = (_MIGRATIONS / "versions").glob("[0-9]*.py")
+    declared = [dict(_DECLARED.findall(path.read_text("utf-8"))) for path in files]
+    return {names["revision"]: names.get("down_revision") for names in declared}
 
 
-def stored_revision(database: Database) -> str | None:
+def latest_schema() -> frozenset[str]:
+    """A schema is named as Alembic names it: by the revisions that no other follows."""
+    return frozenset(known_revisions().keys() - set(known_revisions().values()))
+
+
+def stored_schema(database: Database) -> frozenset[str]:
+    """Empty for a database that askback has never used."""
     with database.read() as connection:
         if not inspect(connection).has_table("alembic_version"):
-            return None
-        revision: str | None = connection.scalar(text("SELECT max(version_num) FROM alembic_version"))
-    if revision is not None and revision not in known_revisions():
+            return frozenset()
+        schema = frozenset(connection.scalars(text("SELECT version_num FROM alembic_version")))
+    refuse_newer(schema, f"The database {database.name}")
+    return schema
+
+
+def refuse_newer(schema: Collection[str], holder: str) -> None:
+    if unknown := set(schema) - known_revisions().keys():
         raise StoreError(
-            f"The database {database.name} has schema {revision}, which is newer than this askback. "
+            f"{holder} has schema {max(unknown)}, which is newer than this askback. "
             "Upgrade askback; nothing was changed."
         )
-    return revision
 
 
 def is_current(database: Database) -> bool:
-    return stored_revision(database) == max(known_revisions())
+    return stored_schema(database) == latest_schema()
 
 
 def migrate(database: Database) -> None:
     if is_current(database):
         return
+    with database.exclusive("migrate"):
+        database.prepare()
+        with database.write() as connection:
+            upgrade(connection, latest_schema())
+
+
+def upgrade(connection: Connection, schema: Collection[str]) -> None:
+    """Runs inside the caller's transaction, so on both databases a failure leaves nothing half made."""
     from alembic import command
     from alembic.config import Config
 
-    config = Config()
+    config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    with database.exclusive("migrate"):
-        if database.is_sqlite:
-            with database.read() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        with database.write() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "heads")
+    for revision in sorted(schema):
+        command.upgrade(config, revision)

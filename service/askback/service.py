@@ -1,6 +1,7 @@
 """The one place where the parts are wired together. Every use case takes the `Service` as its first argument."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +14,10 @@ from askback.backends.connect import open_backend
 from askback.backends.prices import Prices
 from askback.errors import Unavailable
 from askback.home import make_home
+from askback.runs.job_schema import install_queue
+from askback.runs.jobs import enqueue_new_runs
 from askback.settings import Settings
+from askback.upkeep.versions import refuse_other_version
 from askback_events.database import Database
 from askback_events.errors import VersionConflict
 from askback_events.log import Clock, Log, system_clock
@@ -34,6 +38,8 @@ class Service:
     vault: Vault
     environ: Mapping[str, str] = field(repr=False)
     """Where a backend looks for its key, and only while a recipe uses that backend."""
+    stopping: threading.Event = field(default_factory=threading.Event, repr=False)
+    """Set when the process is to end. A model call that is under way is finished, and no other is begun."""
 
     def now(self) -> datetime:
         return self.log.clock()
@@ -55,14 +61,21 @@ def open_service(
     clock: Clock = system_clock,
     environ: Mapping[str, str] = os.environ,
     progress: Progress = no_progress,
+    upgrade: bool = False,
 ) -> Iterator[Service]:
+    """Without `upgrade`, a PostgreSQL database that another version is using is refused, not changed under it."""
     make_home(settings.home)
     with closing(Database(settings.database)) as database:
+        if not upgrade and not database.is_sqlite:
+            refuse_other_version(database)
         migrate(database)
         vault = Vault(database, MasterKeys(settings.master_key))
         vault.unlock()
         log = Log(database, clock)
         attach(log, all_projections(), progress)
+        if not database.is_sqlite:
+            install_queue(database)
+            log.listeners.append(enqueue_new_runs)
         yield Service(settings, database, log, vault, environ)
 
 

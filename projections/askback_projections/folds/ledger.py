@@ -10,10 +10,11 @@ from sqlalchemy import BigInteger, Column, Text
 
 from askback_events.billing import Bill, CallStarted, Traced
 from askback_events.event import Recorded
-from askback_projections.changes import Add, Change
+from askback_events.schema import Instant
+from askback_projections.changes import Add, Change, Delete, Put
 from askback_projections.projection import Projection
 
-projection = Projection("ledger", version=1)
+projection = Projection("ledger", version=2)
 
 ledger = projection.table(
     "ledger",
@@ -26,21 +27,38 @@ ledger = projection.table(
     Column("in_flight", BigInteger, nullable=False),
 )
 
+# A call that was started and has not ended. Its age tells one that is under way from one whose process died.
+open_calls = projection.table(
+    "open_calls",
+    Column("stream", Text, primary_key=True),
+    # Each as `payer/period`, with spaces between.
+    Column("headings", Text, nullable=False),
+    Column("reserved", BigInteger, nullable=False),
+    Column("started_at", Instant, nullable=False),
+)
+
+
+def payers_of(bill: Bill, person: str | None) -> list[str]:
+    """A replay is the operator's doing, so it never uses up the budget of the person whose session it reads."""
+    return ["deployment"] if person is None or bill.account == "replay" else ["deployment", f"person:{person}"]
+
 
 def headings(bill: Bill, person: str | None) -> list[tuple[str, str]]:
-    """A replay is the operator's doing, so it never uses up the budget of the person whose session it reads."""
     day = bill.day.isoformat()
-    payers = ["deployment"] if person is None or bill.account == "replay" else ["deployment", f"person:{person}"]
-    found = [(payer, period) for payer in payers for period in (day, day[:7])]
+    found = [(payer, period) for payer in payers_of(bill, person) for period in (day, day[:7])]
     return [*found, (f"allowance:{bill.allowance}", "ever")] if bill.allowance else found
 
 
 @projection.on(CallStarted)
 def reserve(recorded: Recorded[CallStarted]) -> Iterator[Change]:
     bill = recorded.event.bill
-    if bill.reserved:
-        for heading in headings(bill, recorded.person):
-            yield Add(ledger, heading, {"committed": bill.reserved, "in_flight": bill.reserved})
+    if not bill.reserved:
+        return
+    charged = headings(bill, recorded.person)
+    for heading in charged:
+        yield Add(ledger, heading, {"committed": bill.reserved, "in_flight": bill.reserved})
+    row = {"headings": " ".join(map("/".join, charged)), "reserved": bill.reserved, "started_at": recorded.at}
+    yield Put(open_calls, (recorded.stream,), row)
 
 
 @projection.on(Traced)
@@ -52,3 +70,4 @@ def settle(recorded: Recorded[Traced]) -> Iterator[Change]:
     cost = reserved if call is None or call.cost is None else call.cost
     for heading in headings(bill, recorded.person):
         yield Add(ledger, heading, {"committed": cost - reserved, "in_flight": -reserved})
+    yield Delete(open_calls, (recorded.stream,))

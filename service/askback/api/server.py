@@ -1,37 +1,54 @@
 """Serves the API, and works through runs in the same process."""
 
 import socket
-import threading
+from collections.abc import Generator
+from contextlib import contextmanager
 
 import uvicorn
 
 from askback.api.app import create_app
 from askback.errors import Unavailable
-from askback.runs.worker import work
+from askback.runs.worker import on_signal, working
 from askback.service import Service
 from askback.telemetry.logs import log
+from askback.telemetry.requests import CountRequests
+
+REQUEST_DRAIN_SECONDS = 20
+"""How long open requests may go on after a signal. A stream that a client holds open would otherwise never end."""
 
 
-def serve(service: Service, host: str, port: int, workers: int) -> None:
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Generator[None, None, None]:
+        """uvicorn raises the signal again once it has stopped, which would kill the model calls under way."""
+        yield
+
+
+def serve(service: Service, host: str, port: int, concurrency: int) -> None:
     """Runs until SIGINT or SIGTERM, then lets requests and model calls under way finish."""
     listener = _listen(host, port)
-    stopping = threading.Event()
-    worker = threading.Thread(target=work, args=(service, workers, stopping), name="dispatcher")
-    config = uvicorn.Config(create_app(service), log_config=None, access_log=False, server_header=False)
-    if workers:
-        worker.start()
-    log.info("listening", host=host, port=listener.getsockname()[1])
-    try:
-        uvicorn.Server(config).run([listener])
-    finally:
-        stopping.set()
-        if workers:
-            worker.join()
+    app = create_app(service)
+    app.add_middleware(CountRequests)
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=REQUEST_DRAIN_SECONDS
+    )
+    server = _Server(config)
+
+    def stop() -> None:
+        server.should_exit = True
+        service.stopping.set()
+
+    on_signal(stop)
+    with working(service, concurrency):
+        log.info("listening", host=host, port=listener.getsockname()[1], concurrency=concurrency)
+        server.run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
     except OSError as error:
         raise Unavailable(
             f"Cannot listen on {host} port {port}: {error.strerror}. Choose another with --port."

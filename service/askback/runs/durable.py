@@ -4,9 +4,11 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, cast
 
 from msgspec.structs import replace as amended
+from sqlalchemy import Connection
 
 from askback.backends.call import Fault, Request
 from askback.capture.findings import FINDING_OF, Moment, Selection, Triage
@@ -14,10 +16,10 @@ from askback.capture.reasons import sentence
 from askback.capture.steps import Consultation, F, Rule
 from askback.recipes.recipe import Prompt, Recipe
 from askback.runs.journal import Journal
-from askback.runs.run import ATTEMPTS, Run, Step, next_attempt
+from askback.runs.run import ATTEMPTS, Run, Step, next_attempt, next_look
 from askback.runs.tracing import made_from, tools_behind
 from askback.service import Service
-from askback.spending.budgets import CannotSpend, reserve
+from askback.spending.budgets import CannotSpend, Reservation, reserve
 from askback.spending.calls import UNFIT, Called, call_model, request_for
 from askback.telemetry.logs import log
 from askback.telemetry.spans import mark_failed, span
@@ -34,7 +36,7 @@ _INTERNAL = Fault("internal", sentence("internal"), passing=False)
 
 
 class Halted(Exception):
-    """The run cannot go on now. Its stream already says why, and whether it will later."""
+    """The run cannot go on here and now. Its stream already says whether it will later."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,16 @@ class _Attempt:
     call: ModelCall | None = None
     blobs: Sequence[Blob] = ()
     inputs: str | None = None
+
+
+def _still_refused(held: Reservation, refusal: CannotSpend, connection: Connection) -> None:
+    """A budget that is raised just before a run lies down would not wake it, so the run stays due instead."""
+    try:
+        held.guard(connection)
+    except CannotSpend as again:
+        if again.until == refusal.until:
+            return
+    raise Halted
 
 
 @dataclass
@@ -114,6 +126,8 @@ class DurableSteps:
         return None
 
     def _start(self, step: Step, prompt: Prompt, request: Request) -> Bill:
+        if self.service.stopping.is_set():
+            raise Halted
         self.journal.note_lost_call()
         run = self.journal.run
         if len(run.failures) >= ATTEMPTS:
@@ -121,14 +135,15 @@ class DurableSteps:
             raise Halted
         asked = run.requested.event
         account: Literal["replay", "capture"] = "replay" if asked.replay else "capture"
+        held = reserve(self.service, run.person, account, self.recipe, request, run.allowance)
+        backend = self.recipe.settings.backend
+        started = StageStarted(held.bill, request.model, run.id, *step, backend, prompt.name, prompt.version)
         try:
-            held = reserve(self.service, run.person, account, self.recipe, request, run.allowance)
-            backend = self.recipe.settings.backend
-            started = StageStarted(held.bill, request.model, run.id, *step, backend, prompt.name, prompt.version)
             self.journal.commit(started, guard=held.guard)
         except CannotSpend as refusal:
             if refusal.until:
-                self.journal.commit(RunDeferred(run.id, refusal.reason, refusal.until))
+                deferred = RunDeferred(run.id, refusal.reason, next_look(run, refusal.until, self.service.now()))
+                self.journal.commit(deferred, guard=partial(_still_refused, held, refusal))
             else:
                 self.journal.finish("error", refusal.reason)
             raise Halted from None

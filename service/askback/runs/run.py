@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import reduce
+from itertools import takewhile
 from typing import cast
 
 from askback.backends.call import Fault
@@ -27,6 +28,8 @@ ATTEMPTS = 6
 """For each model call. With the default backoff, the last starts about half a minute after the first."""
 
 LONGEST_WAIT = timedelta(hours=1)
+
+_LONGEST_DEFERRAL_SECONDS = 300
 
 Step = tuple[Stage, int]
 
@@ -100,6 +103,14 @@ def next_attempt(run: Run, fault: Fault, now: datetime, first_wait: float) -> da
         return None
     seconds = max(first_wait * 2 ** len(run.failures), fault.retry_after or 0)
     return now + timedelta(seconds=min(seconds, LONGEST_WAIT.total_seconds()))
+
+
+def next_look(run: Run, until: datetime, now: datetime) -> datetime:
+    """When a run that may not spend yet asks again. One that keeps being refused asks less and less often."""
+    refusals = sum(1 for _ in takewhile(lambda recorded: isinstance(recorded.event, RunDeferred), reversed(run.events)))
+    if refusals < 3:
+        return until
+    return max(until, now + timedelta(seconds=min(2 ** (refusals - 2), _LONGEST_DEFERRAL_SECONDS)))
 
 
 def labels_of(run: Run) -> Labels:

@@ -1,56 +1,54 @@
-"""Works through the unfinished runs on a pool of threads."""
+"""Works through runs and does the upkeep, until the service is told to stop."""
 
+import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
 
-from sqlalchemy import select
-
-from askback.runs.driver import drive
-from askback.runs.leases import has_died, leases
 from askback.service import Service
 from askback.telemetry.logs import log
-from askback_events.errors import StoreError
-from askback_projections.folds.runs import unfinished
-
-POLL_SECONDS = 0.1
+from askback.upkeep.schedule import keep_schedule
 
 
-def due_runs(service: Service, most: int) -> list[str]:
-    now = service.now()
-    query = (
-        select(unfinished.c.run, leases.c.holder, leases.c.until)
-        .outerjoin(leases, leases.c.run == unfinished.c.run)
-        .where(unfinished.c.wake_at <= now)
-        .order_by(unfinished.c.wake_at)
-        .limit(most)
-    )
-    with service.database.read() as connection:
-        rows = connection.execute(query).all()
-    return [run for run, holder, until in rows if holder is None or until <= now or has_died(holder)]
+@contextmanager
+def working(service: Service, concurrency: int) -> Iterator[threading.Thread]:
+    """Works in the background for the length of the block, then drains. The thread ends once the service stops."""
+    threads = [threading.Thread(target=keep_schedule, args=(service,), name="upkeep")]
+    if concurrency:
+        threads.append(threading.Thread(target=work, args=(service, concurrency), name="dispatcher"))
+    for thread in threads:
+        thread.start()
+    try:
+        yield threads[-1]
+    finally:
+        service.stopping.set()
+        log.info("draining")
+        for thread in threads:
+            thread.join()
+        log.info("stopped")
 
 
-def work(service: Service, concurrency: int, stopping: threading.Event) -> None:
-    """Returns once `stopping` is set and the runs under way have come to rest."""
-    busy: set[str] = set()
+def work(service: Service, concurrency: int) -> None:
+    """Returns once the service is stopping and the model calls under way are recorded."""
+    if service.database.is_sqlite:
+        from askback.runs.polling import poll_for_runs
 
-    def take(run: str) -> None:
-        try:
-            drive(service, run)
-        except Exception:
-            log.exception("run set aside", run_id=run)
-            stopping.wait(1)
-        finally:
-            busy.discard(run)
+        poll_for_runs(service, concurrency)
+    else:
+        from askback.runs.job_worker import take_jobs
 
-    with ThreadPoolExecutor(concurrency, thread_name_prefix="worker") as pool:
-        while not stopping.wait(POLL_SECONDS):
-            try:
-                due = due_runs(service, most=100)
-            except StoreError:
-                log.exception("cannot look for work")
-                stopping.wait(1)
-                continue
-            for run in due:
-                if run not in busy and len(busy) < 2 * concurrency:
-                    busy.add(run)
-                    pool.submit(take, run)
+        take_jobs(service, concurrency)
+
+
+def on_signal(stop: Callable[[], None]) -> None:
+    """The first SIGINT or SIGTERM calls `stop`. A second ends the process at once, which loses nothing stored."""
+    signals = signal.SIGINT, signal.SIGTERM
+
+    def first(_: int, __: FrameType | None) -> None:
+        for number in signals:
+            signal.signal(number, signal.SIG_DFL)
+        stop()
+
+    for number in signals:
+        signal.signal(number, first)

@@ -1,27 +1,24 @@
 """Sets money aside before a call. The check runs under the append lock, so concurrent workers cannot overshoot."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from askback.backends.call import Request
 from askback.backends.prices import input_bytes
 from askback.recipes.recipe import Recipe
 from askback.service import Service
+from askback.spending.limits import CannotSpend, limits_on, refusal, uses_of
+from askback.spending.pauses import paused_until, provider_of
 from askback_events.billing import Account, Allowance, Bill
 from askback_events.command import Effect
-from askback_projections.folds.ledger import ledger
+from askback_events.trace import Micros
+from askback_projections.folds.ledger import payers_of
 
-_UNTIL_OTHERS_SETTLE = timedelta(seconds=1)
+__all__ = ["CannotSpend", "Reservation", "ceiling_of", "reserve"]
 
-
-class CannotSpend(Exception):
-    def __init__(self, reason: str, until: datetime | None) -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.until = until
-        """When to try again, or None if waiting will not help."""
+CLAUDE_CLI_REQUESTS = 4
+"""The claude command asks again by itself after a reply that it cannot use."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +38,33 @@ def reserve(
     allowance: Allowance | None = None,
 ) -> Reservation:
     now = service.now()
-    ceiling = service.prices.ceiling(request.model, input_bytes(request), request.max_tokens)
+    ceiling = ceiling_of(service, recipe, request)
+    bill = Bill(account, recipe.id, now.date(), ceiling, allowance.id if allowance else None)
 
     def guard(connection: Connection) -> None:
-        if allowance is None:
-            return
-        if ceiling is None:
+        limits = limits_on(connection, payers_of(bill, person), bill.day, allowance)
+        if limits and ceiling is None:
             raise CannotSpend("unknown_price", until=None)
-        spent = select(ledger.c.committed, ledger.c.in_flight).where(ledger.c.payer == f"allowance:{allowance.id}")
-        committed, in_flight = connection.execute(spent).first() or (0, 0)
-        if committed + ceiling > allowance.limit:
-            may_fit_soon = committed - in_flight + ceiling <= allowance.limit
-            raise CannotSpend("over_allowance", until=now + _UNTIL_OTHERS_SETTLE if may_fit_soon else None)
+        if limits and ceiling:
+            uses = uses_of(connection, [limit.heading for limit in limits], now)
+            if refused := refusal(ceiling, list(zip(limits, uses, strict=True)), now):
+                raise refused
+        if until := paused_until(connection, provider_of(recipe, request.model), now):
+            raise CannotSpend("provider_busy", until)
 
-    return Reservation(Bill(account, recipe.id, now.date(), ceiling, allowance.id if allowance else None), guard)
+    return Reservation(bill, guard)
+
+
+def ceiling_of(service: Service, recipe: Recipe, request: Request) -> Micros | None:
+    """The most that one attempt can cost, or None if the model has no known price."""
+    backend = recipe.settings.backend
+    if backend == "openai-compatible" and getattr(service.backend(backend, recipe.settings.base_url), "is_free", False):
+        return 0
+    size, total = input_bytes(request), 0
+    for earlier in range(CLAUDE_CLI_REQUESTS if backend == "claude-cli" else 1):
+        # Each further request carries the replies before it.
+        most = service.prices.ceiling(request.model, size + earlier * request.max_tokens, request.max_tokens)
+        if most is None:
+            return None
+        total += most
+    return total

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from askback.backends.call import Fault, Reply, Request
 from askback.recipes.recipe import Prompt, Recipe
 from askback.service import Service
+from askback.spending.pauses import pause, provider_of
 from askback_events.trace import BlobRef, Micros, ModelCall
 from askback_events.vault import Blob, Locker
 
@@ -32,6 +33,8 @@ def call_model(service: Service, locker: Locker, recipe: Recipe, request: Reques
     backend = recipe.settings.backend
     assert backend != "catalog", "the catalog has no prompts"
     reply = service.backend(backend, recipe.settings.base_url).complete(request)
+    if reply.fault and reply.fault.retry_after:
+        pause(service, provider_of(recipe, request.model), reply.fault.retry_after)
     blobs: list[Blob] = []
 
     def kept(text: str | None) -> BlobRef | None:

@@ -2,14 +2,19 @@
 
 import logging
 import sys
+import threading
 import traceback
 from pathlib import Path
 from typing import TextIO
 
 import structlog
+from opentelemetry import trace
 from structlog.typing import EventDict, WrappedLogger
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+
+_NEVER_SEE_CONTENT = ("uvicorn", "psycopg", "procrastinate", "opentelemetry", "alembic")
+"""Any other library's line is cut down to where it was written, since it may quote what it was handed."""
 
 
 def configure_logs(stream: TextIO) -> None:
@@ -18,6 +23,7 @@ def configure_logs(stream: TextIO) -> None:
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
+        _with_trace_id,
         _without_exception_text,
     ]
     render = structlog.processors.JSONRenderer()
@@ -26,9 +32,35 @@ def configure_logs(stream: TextIO) -> None:
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
         logger_factory=structlog.WriteLoggerFactory(stream),
     )
+    foreign = [*shape, _without_library_text]
     libraries = logging.StreamHandler(stream)
-    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=shape))
+    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=foreign))
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)
+
+
+def log_what_python_prints() -> None:
+    """Left alone, Python writes warnings and the exceptions that nothing caught to standard error, text and all."""
+    logging.captureWarnings(True)
+    threading.excepthook = lambda raised: log.error("thread crashed", exc_info=raised.exc_value)
+    sys.unraisablehook = lambda raised: log.error("exception ignored", exc_info=raised.exc_value)
+
+
+def _with_trace_id(_: WrappedLogger, __: str, line: EventDict) -> EventDict:
+    context = trace.get_current_span().get_span_context()
+    if context.is_valid:
+        line["trace_id"] = trace.format_trace_id(context.trace_id)
+    return line
+
+
+def _without_library_text(_: WrappedLogger, __: str, line: EventDict) -> EventDict:
+    record: logging.LogRecord = line["_record"]
+    line["logger"] = record.name
+    if record.name.partition(".")[0] in _NEVER_SEE_CONTENT:
+        # The later lines of a message can be a traceback.
+        line["event"] = str(line["event"]).partition("\n")[0]
+    else:
+        line["event"] = f"library message at {record.filename}:{record.lineno}"
+    return line
 
 
 def _without_exception_text(_: WrappedLogger, __: str, line: EventDict) -> EventDict:

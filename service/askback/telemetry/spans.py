@@ -20,11 +20,17 @@ def span(name: str, *, parent: str | None = None, **attributes: str | int) -> It
         record_exception=False,
         set_status_on_exception=False,
     ) as current:
-        yield current
+        try:
+            yield current
+        except Exception as error:
+            current.set_attribute("askback.ended_by", type(error).__qualname__)
+            raise
 
 
 def mark_failed(fault: str) -> None:
-    trace.get_current_span().set_status(trace.StatusCode.ERROR, fault)
+    current = trace.get_current_span()
+    current.set_status(trace.StatusCode.ERROR)
+    current.set_attribute("askback.fault", fault)
 
 
 def traceparent() -> str | None:

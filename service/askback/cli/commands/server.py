@@ -1,4 +1,3 @@
-import sys
 from typing import Annotated
 
 import typer
@@ -12,14 +11,13 @@ app = typer.Typer()
 def server(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8470,
-    concurrency: Annotated[int, typer.Option(min=0, help="Runs to work on at once. 0 leaves them to workers.")] = 4,
+    concurrency: Annotated[
+        int, typer.Option(min=0, max=1024, help="Runs to work on at once. 0 leaves them to workers.")
+    ] = 4,
 ) -> None:
     """Serve the API and work through runs, until stopped."""
     from askback.api.server import serve
-    from askback.service import open_service
-    from askback.settings import read_settings
-    from askback.telemetry.logs import configure_logs
+    from askback.upkeep.daemon import open_daemon
 
-    configure_logs(sys.stderr)
-    with open_service(read_settings()) as service:
+    with open_daemon() as service:
         serve(service, host, port, concurrency)

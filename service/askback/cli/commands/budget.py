@@ -1,0 +1,77 @@
+import math
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, Json, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer(name="budget", epilog=examples("askback budget", "askback budget set --day 20 --month 300"))
+
+Amount = Annotated[str | None, typer.Option(metavar="USD", help="US dollars, or `none` to remove the limit.")]
+
+
+@app.callback(invoke_without_command=True)
+def budget(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show what has been spent on model calls today and this month, against the limits."""
+    if context.invoked_subcommand is None:
+        with connect() as client:
+            _report(client.get("/v1/budgets"), as_json)
+
+
+@app.command(
+    "set",
+    epilog=examples(
+        "askback budget set --day 20 --month 300",
+        "askback budget set --each-person --day 0.50",
+        "askback budget set --person NAME --day none",
+    ),
+)
+def set_limits(
+    day: Amount = None,
+    month: Amount = None,
+    each_person: Annotated[bool, typer.Option("--each-person", help="Limit every person's own calls.")] = False,
+    person: Annotated[str | None, typer.Option(metavar="NAME", help="Give one person a limit of their own.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set limits for the whole deployment, unless told whose. Runs that wait for a budget wake. For admins."""
+    if each_person and person is not None:
+        raise typer.BadParameter("Give --each-person or --person, not both.")
+    given = {name: _dollars(amount) for name, amount in (("day_usd", day), ("month_usd", month)) if amount is not None}
+    if not given:
+        raise typer.BadParameter("Give --day, --month or both.")
+    scope = "each_person" if each_person else "deployment" if person is None else "person"
+    with connect() as client:
+        _report(client.post("/v1/budgets", {"scope": scope, "person": person, **given}), as_json)
+
+
+def _dollars(amount: str) -> float | None:
+    if amount.lower() == "none":
+        return None
+    try:
+        dollars = float(amount.removeprefix("$"))
+    except ValueError:
+        dollars = math.nan
+    if not 0 <= dollars < math.inf:
+        raise typer.BadParameter("A limit is an amount of US dollars, such as 12.50, or `none`.")
+    return dollars
+
+
+def _report(budgets: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(budgets)
+        return
+    from askback.cli.screen import dollars, show, table, text, when
+
+    standing = table("Whose", "Period", "Spent", "Under way", "Limit", "Starts afresh")
+    for whose, purse in (("Yours", budgets["own"]), ("Deployment", budgets["deployment"])):
+        for row in purse["periods"] if purse else ():
+            limit = "none" if row["limit_usd"] is None else dollars(row["limit_usd"])
+            amounts = dollars(row["spent_usd"]), dollars(row["reserved_usd"]), limit
+            standing.add_row(whose, row["period"], *amounts, when(row["resets_at"]))
+    show(standing)
+    for rule in budgets["rules"] or ():
+        if rule["scope"] != "deployment":
+            show(f"{rule['person'] or 'Each person'} may spend {dollars(rule['limit_usd'])} a {rule['period']}.")
+    if waiting := (budgets["deployment"] or budgets["own"])["waiting_runs"]:
+        show(text(f"Runs that wait for room in a budget: {waiting:,}.", "yellow"))

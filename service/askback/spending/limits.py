@@ -1,0 +1,92 @@
+"""Which limits a call falls under, and whether it fits. Days and months are those of UTC."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+
+from sqlalchemy import Connection, select, tuple_
+
+from askback_events.billing import Allowance
+from askback_events.streams.budgets import Period
+from askback_events.trace import Micros
+from askback_projections.folds.budgets import budgets
+from askback_projections.folds.ledger import ledger, open_calls
+
+LONGEST_CALL = timedelta(minutes=15)
+"""A call that is still open after this is taken for dead. What it set aside then counts as spent."""
+
+_UNTIL_OTHERS_SETTLE = timedelta(seconds=1)
+
+
+class CannotSpend(Exception):
+    def __init__(self, reason: str, until: datetime | None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.until = until
+        """When to try again, or None if waiting will not help."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    payer: str
+    period: Period | None
+    """None for an allowance, which never starts afresh."""
+    amount: Micros
+    day: date
+
+    @property
+    def heading(self) -> tuple[str, str]:
+        return self.payer, period_of(self.day, self.period) if self.period else "ever"
+
+
+@dataclass(frozen=True)
+class Use:
+    committed: Micros
+    under_way: Micros
+    """The part of `committed` that may yet come back, when calls end below their ceiling."""
+
+
+def period_of(day: date, period: Period) -> str:
+    return day.isoformat() if period == "day" else day.isoformat()[:7]
+
+
+def end_of(day: date, period: Period) -> datetime:
+    first = day + timedelta(days=1) if period == "day" else (day.replace(day=1) + timedelta(days=31)).replace(day=1)
+    return datetime.combine(first, time(), UTC)
+
+
+def limits_on(connection: Connection, payers: Sequence[str], day: date, allowance: Allowance | None) -> list[Limit]:
+    rows = connection.execute(select(budgets).where(budgets.c.payer.in_([*payers, "each_person"])))
+    amounts = {(payer, period): amount for payer, period, amount in rows}
+    limits = [Limit(f"allowance:{allowance.id}", None, allowance.limit, day)] if allowance else []
+    periods: tuple[Period, ...] = ("day", "month")
+    for payer in payers:
+        for period in periods:
+            usual = amounts.get(("each_person", period)) if payer.startswith("person:") else None
+            if (amount := amounts.get((payer, period), usual)) is not None:
+                limits.append(Limit(payer, period, amount, day))
+    return limits
+
+
+def uses_of(connection: Connection, headings: Sequence[tuple[str, str]], now: datetime) -> list[Use]:
+    wanted = tuple_(ledger.c.payer, ledger.c.period).in_(headings)
+    committed = {(row.payer, row.period): row.committed for row in connection.execute(select(ledger).where(wanted))}
+    alive = connection.execute(select(open_calls).where(open_calls.c.started_at > now - LONGEST_CALL)).all()
+
+    def under_way(heading: tuple[str, str]) -> Micros:
+        return sum(call.reserved for call in alive if "/".join(heading) in call.headings.split())
+
+    return [Use(committed.get(heading, 0), under_way(heading)) for heading in headings]
+
+
+def refusal(ceiling: Micros, standing: Sequence[tuple[Limit, Use]], now: datetime) -> CannotSpend | None:
+    """Of the limits that the call would break, the one that holds it back longest."""
+    refusals = [_refusal(ceiling, limit, use, now) for limit, use in standing if use.committed + ceiling > limit.amount]
+    return max(refusals, key=lambda found: found.until or datetime.max.replace(tzinfo=UTC), default=None)
+
+
+def _refusal(ceiling: Micros, limit: Limit, use: Use, now: datetime) -> CannotSpend:
+    reason = "over_budget" if limit.period else "over_allowance"
+    if use.committed - use.under_way + ceiling <= limit.amount:
+        return CannotSpend(reason, now + _UNTIL_OTHERS_SETTLE)
+    return CannotSpend(reason, end_of(limit.day, limit.period) if limit.period else None)

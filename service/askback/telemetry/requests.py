@@ -1,0 +1,31 @@
+"""What one server knows only of itself: its requests and its process. No label takes a value that a client chose."""
+
+import time
+from http import HTTPMethod
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+PROCESS = CollectorRegistry()
+ProcessCollector(registry=PROCESS)
+
+_REQUESTS = Counter("askback_http_requests", "Requests answered.", ["method", "route", "status"], registry=PROCESS)
+_SECONDS = Histogram("askback_http_request_seconds", "How long a request took.", ["route"], registry=PROCESS)
+
+
+class CountRequests:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began = time.monotonic()
+
+        async def counted(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", None) or "other"
+                method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+                _REQUESTS.labels(method, route, message["status"]).inc()
+                _SECONDS.labels(route).observe(time.monotonic() - began)
+            await send(message)
+
+        await self.app(scope, receive, counted)

@@ -1,0 +1,25 @@
+"""What a server and a worker both do on starting. A mistake in the settings stops them now, not at the first run."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from askback.service import Service, open_service
+from askback.settings import read_settings
+from askback.telemetry.export import tracing
+from askback.telemetry.logs import configure_logs, log, log_what_python_prints
+
+
+@contextmanager
+def open_daemon() -> Iterator[Service]:
+    configure_logs(sys.stderr)
+    log_what_python_prints()
+    with tracing(os.environ), open_service(read_settings(), progress=_report) as service:
+        _ = service.prices
+        yield service
+
+
+def _report(done: int, total: int) -> None:
+    if total:
+        log.info("rebuilding projections", done=done, total=total)
