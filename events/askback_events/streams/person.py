@@ -1,5 +1,7 @@
 """A person, known to the log only by a random id."""
 
+from datetime import datetime
+
 from askback_events.event import Event
 from askback_events.vocabulary import Role
 
@@ -11,3 +13,36 @@ def person_stream(person: str) -> str:
 class PersonAdded(Event, frozen=True):
     TYPE = "person.added"
     roles: tuple[Role, ...]
+
+
+class RolesChanged(Event, frozen=True):
+    """Without an actor, the change came from the identity provider's groups."""
+
+    TYPE = "person.roles_changed"
+    roles: tuple[Role, ...]
+
+
+class PersonDisabled(Event, frozen=True):
+    TYPE = "person.disabled"
+
+
+class PersonEnabled(Event, frozen=True):
+    TYPE = "person.enabled"
+
+
+class TokenIssued(Event, frozen=True):
+    TYPE = "person.token_issued"
+    token: str
+    """A random id, which says nothing of the secret."""
+    expires_at: datetime | None = None
+
+
+class TokenExpirySet(Event, frozen=True):
+    TYPE = "person.token_expiry_set"
+    token: str
+    expires_at: datetime | None = None
+
+
+class TokenRevoked(Event, frozen=True):
+    TYPE = "person.token_revoked"
+    token: str

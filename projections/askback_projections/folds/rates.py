@@ -129,7 +129,7 @@ def pay(recorded: Recorded[Traced]) -> Iterator[Change]:
         account, recipe, counts = "imported", "", {"calls": 1, "cost": trace.imported_cost}
     else:
         return
-    model = (call.answered or call.asked) if call else None
+    model = call.asked if call else None
     labels = Labels(recipe, trace.version, model, ended.signal if isinstance(ended, StageEnded) else None)
     week = week_of(recorded.at).isoformat()
     yield Add(spend, (week, account, *_cell(labels)), counts)

@@ -8,6 +8,8 @@ from typing import Any
 from fastapi import FastAPI
 
 from askback.api import routes
+from askback.api.body_size import BodySize
+from askback.api.door import Door
 from askback.api.problems import Problem, answer_errors_as_problems
 from askback.api.request_log import RequestLog
 from askback.people.access import Caller
@@ -30,15 +32,15 @@ def create_app(service: Service, local_caller: Caller | None = None) -> FastAPI:
         summary="Asks one question about what a coding agent shipped, and can always say why.",
         docs_url=None,  # Those pages load scripts from another host.
         redoc_url=None,
-        max_body_size=UPLOAD_LIMIT,
         # Its logs and inner spans would record validation failures and exception text.
         telemetry={"logs": False, "operation_spans": False, "metrics": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    app.state.local_caller = local_caller
+    app.state.door = Door(service, local_caller)
     answer_errors_as_problems(app)
     app.add_middleware(RequestLog)
+    app.add_middleware(BodySize, limit=UPLOAD_LIMIT)
     for module in pkgutil.iter_modules(routes.__path__):
         app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
     return app

@@ -1,12 +1,12 @@
 """Chooses between a team server and the local database, and gives both the same face."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 from urllib.parse import quote, urlencode
 
+from askback.client.login import server_in_use
 from askback.errors import AskbackError, Unavailable
 
 Query = str | int | float | bool | None
@@ -30,6 +30,9 @@ class Client:
     def post(self, path: str, body: object = None, /, **query: Query) -> dict[str, Any]:
         return _parsed(self.call("POST", path, body, **query))
 
+    def patch(self, path: str, body: object, /) -> dict[str, Any]:
+        return _parsed(self.call("PATCH", path, body))
+
     def delete(self, path: str, /, **query: Query) -> dict[str, Any]:
         return _parsed(self.call("DELETE", path, None, **query))
 
@@ -52,10 +55,10 @@ class Client:
 
 @contextmanager
 def connect() -> Iterator[Client]:
-    if url := os.environ.get("ASKBACK_URL"):
+    if server := server_in_use():
         from askback.client.remote import Remote
 
-        yield Client(Remote(url, os.environ.get("ASKBACK_TOKEN", "")))
+        yield Client(Remote(server))
     else:
         from askback.client.local import open_local
 
@@ -74,7 +77,7 @@ def _parsed(answer: bytes) -> dict[str, Any]:
     except ValueError:
         parsed = None
     if not isinstance(parsed, dict):
-        raise Unavailable("The answer is not askback's. Check ASKBACK_URL, and any proxy in between.")
+        raise Unavailable("The answer is not askback's. Check the server's address, and any proxy in between.")
     return parsed
 
 
@@ -83,5 +86,5 @@ def _refusal(status: int, answer: bytes) -> AskbackError:
     try:
         detail = str(json.loads(answer)["detail"])
     except (ValueError, KeyError, TypeError):
-        return Unavailable(f"The answer, with status {status}, is not askback's. Check ASKBACK_URL.")
+        return Unavailable(f"The answer, with status {status}, is not askback's. Check the server's address.")
     return kinds.get(status, Unavailable if status >= 429 else AskbackError)(detail)

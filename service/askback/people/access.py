@@ -1,10 +1,12 @@
 """Who may do what. Use cases ask here, so that no door can let in someone whom another keeps out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 from askback.errors import Forbidden
 from askback_events.vocabulary import Role
+
+LOCAL_NAME = "local"
 
 
 class Permission(Enum):
@@ -29,6 +31,8 @@ class Caller:
     id: str
     name: str
     roles: frozenset[Role]
+    token: str | None = field(default=None, compare=False)
+    """The id of the token that they showed, if that is how they came in."""
 
     def may(self, permission: Permission) -> bool:
         return not self.roles.isdisjoint(HOLDERS[permission])

@@ -1,6 +1,6 @@
 """Names and token hashes stay outside the log, so that they can be erased."""
 
-from sqlalchemy import Column, Index, Table, Text, UniqueConstraint
+from sqlalchemy import Boolean, Column, Index, Table, Text, UniqueConstraint, false
 
 from askback_events.schema import Instant, metadata
 
@@ -10,6 +10,7 @@ people = Table(
     Column("id", Text, primary_key=True),
     Column("name", Text, nullable=False),
     Column("roles", Text, nullable=False),
+    Column("disabled", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("name", name="one_person_a_name"),
 )
 
@@ -22,4 +23,13 @@ tokens = Table(
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant),
     Index("tokens_by_person", "person"),
+    Index("tokens_by_id", "id"),
+)
+
+identities = Table(
+    "identities",
+    metadata,
+    # Of an OpenID issuer and subject.
+    Column("hash", Text, primary_key=True),
+    Column("person", Text, nullable=False),
 )

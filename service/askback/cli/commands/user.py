@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.output import AsJson, Json, examples, print_json
 from askback.client.connect import connect
+from askback.client.people import id_of
 
 app = typer.Typer(name="user", help="Manage the people of a team server.", no_args_is_help=True)
 
@@ -16,18 +17,77 @@ class RoleName(StrEnum):
     ADMIN = "admin"
 
 
-@app.command(epilog=examples("askback user add NAME", "askback user add NAME --role lead --role auditor"))
+Name = Annotated[str, typer.Argument(help="Kept outside the log, so that it can be erased.")]
+
+
+@app.command(epilog=examples("askback user add NAME", "askback user add NAME --role lead --role auditor --days 90"))
 def add(
-    name: Annotated[str, typer.Argument(help="Kept outside the log, so that it can be erased.")],
+    name: Name,
     roles: Annotated[list[RoleName] | None, typer.Option("--role", help="Besides developer. May be repeated.")] = None,
+    days: Annotated[int | None, typer.Option(min=1, help="How long the token lasts. Default: for ever.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a person, and print their token. It is shown only this once."""
     with connect() as client:
-        person = client.post("/v1/people", {"name": name, "roles": roles or []})
+        person = client.post("/v1/people", {"name": name, "roles": roles or [], "days": days})
     if as_json:
         print_json(person)
         return
     from askback.cli.screen import show
 
-    show(f"Added {person['name']} as {', '.join(person['roles'])}. Their token, shown only this once:", person["token"])
+    show(f"Added {person['name']} as {', '.join(person['roles'])}. Their token, shown only this once:")
+    typer.echo(person["token"])  # Rich would fold it in a narrow terminal.
+
+
+@app.command("list", epilog=examples("askback user list"))
+def list_people(as_json: AsJson = False) -> None:
+    """List everyone, with their roles."""
+    with connect() as client:
+        page = client.get("/v1/people")
+        everyone = page["items"]
+        while page["next_cursor"]:
+            page = client.get("/v1/people", cursor=page["next_cursor"])
+            everyone += page["items"]
+    if as_json:
+        print_json({"items": everyone})
+        return
+    from askback.cli.screen import show, table, text
+
+    rows = table("name", "roles", "id", "")
+    for person in everyone:
+        state = "disabled" if person["disabled"] else ""
+        rows.add_row(text(person["name"]), ", ".join(person["roles"]), text(person["id"], "dim"), state)
+    show(rows)
+
+
+@app.command(epilog=examples("askback user roles NAME lead auditor", "askback user roles NAME developer"))
+def roles(
+    name: Name,
+    roles: Annotated[list[RoleName], typer.Argument(help="All that they are to have. Everyone is a developer.")],
+    as_json: AsJson = False,
+) -> None:
+    """Set a person's roles. It holds from their next request."""
+    _change(name, {"roles": roles}, as_json)
+
+
+@app.command(epilog=examples("askback user disable NAME"))
+def disable(name: Name, as_json: AsJson = False) -> None:
+    """Shut a person out, and keep all that they have. `askback erase` destroys it."""
+    _change(name, {"disabled": True}, as_json)
+
+
+@app.command(epilog=examples("askback user enable NAME"))
+def enable(name: Name, as_json: AsJson = False) -> None:
+    """Let a disabled person in again, with the tokens that they had."""
+    _change(name, {"disabled": False}, as_json)
+
+
+def _change(name: str, change: Json, as_json: bool) -> None:
+    with connect() as client:
+        person = client.patch(f"/v1/people/{id_of(client, name)}", change)
+    if as_json:
+        print_json(person)
+        return
+    from askback.cli.screen import show
+
+    show(f"{person['name']}: {', '.join(person['roles'])}{'; disabled' if person['disabled'] else ''}.")

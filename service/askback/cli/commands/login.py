@@ -1,0 +1,46 @@
+import sys
+from getpass import getpass
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.client.connect import Client
+from askback.client.login import Server, address, is_loopback, save_login, server_in_use
+from askback.errors import Invalid, Unavailable
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("askback login https://askback.example.com", "askback login URL < token.txt"))
+def login(url: Annotated[str, typer.Argument(help="The team server.")], as_json: AsJson = False) -> None:
+    """Check your token with a team server and keep it, so that every command and hook uses that server.
+
+    The token is asked for, or read from standard input. It is never an argument, which others on the machine can see.
+    """
+    from askback.cli.screen import show
+    from askback.client.remote import Remote
+
+    url = address(url)
+    if url.startswith("http://") and not is_loopback(url):
+        sys.stderr.write("askback: over http://, your token and your sessions cross the network unencrypted.\n")
+    server = Server(url, _token())
+    me = Client(Remote(server)).get("/v1/me")
+    if not {"name", "roles"} <= me.keys():
+        raise Unavailable(f"{url} does not answer as askback does. Nothing was saved.")
+    path = save_login(server)
+    if server_in_use() != server:
+        sys.stderr.write("askback: ASKBACK_URL, ASKBACK_TOKEN or ASKBACK_DATABASE_URL is set, and outranks this.\n")
+    if as_json:
+        print_json({**me, "url": url})
+    else:
+        show(f"You are {me['name']} ({', '.join(me['roles'])}) at {url}.", f"The token is kept in {path}.")
+
+
+def _token() -> str:
+    given = getpass("Token: ") if sys.stdin.isatty() else sys.stdin.read(4096)
+    # A token is ASCII, so this drops only what an editor or PowerShell adds: a byte order mark, UTF-16's zeros.
+    token = "".join(letter for letter in given if letter.isascii() and letter != "\0").strip()
+    if not token:
+        raise Invalid("No token was given. An admin makes one with `askback user add` or `askback token add`.")
+    return token

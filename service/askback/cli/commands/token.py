@@ -1,0 +1,111 @@
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, Json, examples, print_json
+from askback.client.connect import connect, segment
+from askback.client.login import Server, save_login, saved_login, server_in_use
+from askback.client.people import id_of
+from askback.errors import Invalid
+
+app = typer.Typer(name="token", help="Manage your tokens or, as an admin, anyone's.", no_args_is_help=True)
+
+User = Annotated[str | None, typer.Option(metavar="NAME", help="For an admin: whose. Default: your own.")]
+TokenId = Annotated[str, typer.Argument(metavar="ID", help="From `askback token list`. Never the token itself.")]
+
+
+@app.command("list", epilog=examples("askback token list", "askback token list --user NAME"))
+def list_tokens(user: User = None, as_json: AsJson = False) -> None:
+    """List tokens, and who made each."""
+    with connect() as client:
+        page = client.get("/v1/tokens", person=None if user is None else id_of(client, user))
+    if as_json:
+        print_json(page)
+        return
+    from askback.cli.screen import show, table, text, when
+
+    rows = table("id", "made", "by", "expires", "")
+    for token in page["items"]:
+        state = "expired" if token["expired"] else "in use" if token["in_use"] else ""
+        expires = when(token["expires_at"]) or "never"
+        rows.add_row(text(token["id"]), when(token["created_at"]), text(token["issued_by"]), expires, state)
+    show(rows if page["items"] else "There are no tokens.")
+
+
+@app.command(epilog=examples("askback token add --days 30", "askback token add --user NAME"))
+def add(
+    user: User = None,
+    days: Annotated[int | None, typer.Option(min=1, help="How long it lasts. Default: as long as it may.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make another token, for a second machine or in place of a lost one."""
+    with connect() as client:
+        token = client.post("/v1/tokens", {"person": None if user is None else id_of(client, user), "days": days})
+    _reveal(token, as_json)
+
+
+@app.command(epilog=examples("askback token rotate", "askback token rotate ID"))
+def rotate(
+    id: Annotated[str | None, typer.Argument(help="Default: the token in use.")] = None, as_json: AsJson = False
+) -> None:
+    """Swap a token for a new one with the same expiry. A saved login follows."""
+    server = server_in_use()
+    is_saved = server is not None and server == saved_login()
+    with connect() as client:
+        in_use = client.get("/v1/me")["token_id"]
+        if not (id := id or in_use):
+            raise Invalid("No token is in use here, so name one. `askback token list --user NAME` shows the ids.")
+        token = client.post(f"{_path(id)}/rotate")
+    try:
+        if server and is_saved and id == in_use:
+            save_login(Server(server.url, token["token"]))
+    finally:
+        _reveal(token, as_json)  # The old one is already dead, so the new one must not be lost to a full disk.
+
+
+@app.command(epilog=examples("askback token expire ID --days 7", "askback token expire ID --never"))
+def expire(
+    id: TokenId,
+    days: Annotated[int | None, typer.Option(min=1, help="From now.")] = None,
+    never: Annotated[bool, typer.Option("--never", help="Take its expiry away.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Set when a token ends. Only an admin can make that later."""
+    if never == (days is not None):
+        raise typer.BadParameter("Give one of --days and --never.")
+    with connect() as client:
+        token = client.patch(_path(id), {"days": days})
+    if as_json:
+        print_json(token)
+    else:
+        typer.echo(f"Token {token['id']} {_lasts(token)}.")
+
+
+@app.command(epilog=examples("askback token revoke ID"))
+def revoke(id: TokenId, as_json: AsJson = False) -> None:
+    """End a token now, on every server."""
+    with connect() as client:
+        token = client.delete(_path(id))
+    if as_json:
+        print_json(token)
+    else:
+        typer.echo(f"Token {token['id']} is revoked.")
+
+
+def _path(id: str) -> str:
+    if not id.isalnum():  # A secret pasted here would end up in a proxy's log.
+        raise Invalid("That is not a token's id. `askback token list` shows the ids.")
+    return f"/v1/tokens/{segment(id)}"
+
+
+def _reveal(token: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(token)
+    else:
+        typer.echo(f"Token {token['id']} {_lasts(token)}. It is shown only this once:\n{token['token']}")
+
+
+def _lasts(token: Json) -> str:
+    from askback.cli.screen import when
+
+    return f"lasts until {when(token['expires_at'])}" if token["expires_at"] else "does not expire"
