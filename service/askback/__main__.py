@@ -4,9 +4,15 @@ import sys
 
 
 def main() -> int:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        from askback.agents.hook import hook
+
+        hook(arguments[1:])
+        return 0
     from askback.cli.main import run
 
-    return run(sys.argv[1:])
+    return run(arguments)
 
 
 if __name__ == "__main__":

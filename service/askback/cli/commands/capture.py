@@ -7,6 +7,7 @@ from askback.cli.output import AsJson, Failed, Json, examples, print_json
 from askback.cli.waiting import wait_for_verdict
 from askback.client.connect import connect
 from askback.errors import Gone, Invalid, TooLarge
+from askback.home import home_path
 
 app = typer.Typer()
 
@@ -19,15 +20,21 @@ def capture(
     as_json: AsJson = False,
 ) -> None:
     """Read sessions and wait for each verdict: ask, silent or error. The same content again only retries an error."""
-    from askback.cli.screen import progress
+    from askback.agents.projects import NOT_ALLOWED, load_projects
+    from askback.cli.screen import progress, prose, show
     from askback.transcripts.reading import Unread, read_all
 
     sessions: list[Json] = []
     failures: list[str] = []
+    not_allowed = 0
+    projects = load_projects(home_path())
     with connect() as client, progress("Capturing sessions") as advance:
         for found in read_all(paths):
             if isinstance(found, Unread):
                 failures.append(found.reason)
+                continue
+            if not projects.admits(found):
+                not_allowed += 1
                 continue
             try:
                 accepted = client.post("/v1/sessions", found.model_dump(mode="json"))
@@ -39,10 +46,13 @@ def capture(
     failures += dict.fromkeys(session["reason"] for session in sessions if session["verdict"] == "error")
     if sessions and not as_json:
         _show(sessions)
+    if not_allowed and not as_json:
+        show(prose(NOT_ALLOWED.format(not_allowed), "yellow"))
+    result = {"sessions": sessions} | ({"not_allowed": not_allowed} if not_allowed else {})
     if failures:
-        raise Failed("\n".join(failures), {"sessions": sessions})
+        raise Failed("\n".join(failures), result)
     if as_json:
-        print_json({"sessions": sessions})
+        print_json(result)
 
 
 def _show(sessions: list[Json]) -> None:

@@ -1,0 +1,18 @@
+"""History that was brought in from another tool."""
+
+from askback_events.event import Event
+
+
+def import_stream(session: str) -> str:
+    return f"import-{session}"
+
+
+class ImportBegun(Event, frozen=True):
+    """One for each imported run, whose probe takes this event's position as its id.
+
+    A live probe takes its request's position. An imported run must commit whole, or a worker would start on it.
+    """
+
+    TYPE = "import.begun"
+    session: str
+    tool: str

@@ -1,0 +1,104 @@
+"""What runs as an agent exits. It has about a second, so it notes the payload unread and leaves the rest to a drainer.
+
+Every import is paid for in that second: this module uses the standard library alone, and as little of it as it can.
+"""
+
+import os
+import sys
+import time
+
+from askback.home import home_path
+
+SPOOL = "spool"
+LARGEST_PAYLOAD = 1 << 20
+PATIENCE_SECONDS = 5
+"""How long the detached process waits for a payload that was not all there when the hook started."""
+
+# Without -P, Python would import from the working directory, which is someone's repository.
+_DRAINER = [sys.executable, "-P", "-m", "askback.agents.drainer"]
+
+
+def hook(arguments: list[str]) -> None:
+    """Never fails and never prints: an agent shows either to the developer, and a scan makes up for a lost note."""
+    if os.environ.get("ASKBACK_INSIDE"):  # askback's own call of `claude` ends a session too.
+        return
+    try:
+        if len(arguments) == 2 and arguments[0] == "--home" and not os.environ.get("ASKBACK_HOME"):
+            os.environ["ASKBACK_HOME"] = arguments[1]
+        home = os.environ["ASKBACK_HOME"] = str(home_path().absolute())
+        if sys.platform == "win32":
+            _hook_without_fork(home)
+        else:
+            _hook(home)
+    except (Exception, KeyboardInterrupt):
+        return
+
+
+def note(home: str, payload: bytes) -> None:
+    """A note appears whole or not at all, and its name sorts by time."""
+    os.makedirs(home, 0o700, exist_ok=True)  # noqa: PTH103
+    os.makedirs(f"{home}/{SPOOL}", 0o700, exist_ok=True)  # noqa: PTH103
+    path = f"{home}/{SPOOL}/{time.time_ns()}-{os.getpid()}"
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        file.write(payload)
+    os.rename(path, f"{path}.json")  # noqa: PTH104
+
+
+def _hook(home: str) -> None:
+    payload = _read(b"", seconds=0)
+    noted = _is_whole(payload)
+    if noted:
+        note(home, payload)
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    try:
+        _detach()
+        if not noted and (payload := _read(payload, PATIENCE_SECONDS)).strip():
+            note(home, payload)
+        if payload.strip():
+            os.dup2(1, 0)
+            os.execv(_DRAINER[0], _DRAINER)
+    finally:
+        os._exit(0)
+
+
+def _detach() -> None:
+    """An agent that cancels a hook kills its descendants, even in another session. An orphan is no descendant."""
+    os.setsid()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    # The agent waits until every copy of its pipes is closed.
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    os.closerange(3, 1024)
+    os.chdir("/")
+    if os.fork():
+        os._exit(0)
+
+
+def _read(payload: bytes, seconds: float) -> bytes:
+    """Some agents never close standard input, so its end cannot be waited for."""
+    import select
+
+    deadline = time.monotonic() + seconds
+    while not _is_whole(payload) and len(payload) < LARGEST_PAYLOAD:
+        ready, _, _ = select.select([0], [], [], max(deadline - time.monotonic(), 0))
+        if not ready or not (more := os.read(0, LARGEST_PAYLOAD)):
+            break
+        payload += more
+    return payload
+
+
+def _is_whole(payload: bytes) -> bool:
+    """Cheaper than importing a parser. A brace in a path only makes the detached process wait for the end."""
+    return payload.rstrip().endswith(b"}") and payload.count(b"{") == payload.count(b"}")
+
+
+def _hook_without_fork(home: str) -> None:
+    import subprocess
+
+    note(home, os.read(0, LARGEST_PAYLOAD))
+    detached_in_a_new_group, nowhere = 0x208, subprocess.DEVNULL
+    subprocess.Popen(
+        _DRAINER, stdin=nowhere, stdout=nowhere, stderr=nowhere, cwd=home, creationflags=detached_in_a_new_group
+    )

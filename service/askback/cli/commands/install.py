@@ -1,0 +1,28 @@
+import os
+from typing import Annotated
+
+import typer
+
+from askback.cli.agent_changes import AgentName, report
+from askback.cli.output import AsJson, examples
+from askback.errors import NotFound
+from askback.home import home_path, make_home
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("askback install", "askback install claude-code codex"))
+def install(
+    agents: Annotated[list[AgentName] | None, typer.Argument(help="Default: each one on this machine.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add askback's hook and skill to your coding agents. Their other settings stay as they are."""
+    from askback.agents import installing
+
+    changes = installing.install(make_home(home_path()), agents or [])
+    if not changes:
+        raise NotFound(f"No coding agent was found. Name one to install for it anyway: {', '.join(AgentName)}.")
+    closing = "Sessions that end from now on are captured. `askback backfill` looks back, and `askback doctor` checks."
+    if os.environ.get("ASKBACK_URL"):
+        closing += "\nAn agent may not see ASKBACK_URL. Run `askback login`, so that every hook finds the server."
+    report(changes, as_json, closing)

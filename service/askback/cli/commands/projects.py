@@ -1,0 +1,57 @@
+from typing import Annotated, Literal
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.home import home_path, make_home
+
+app = typer.Typer(name="projects")
+
+Folder = Annotated[str, typer.Argument(help="A folder or a quoted pattern. It covers all below it.")]
+
+
+@app.callback(invoke_without_command=True, epilog=examples("askback projects", "askback projects deny ~/clients"))
+def projects(context: typer.Context, as_json: AsJson = False) -> None:
+    """List or change the projects whose sessions may be captured."""
+    if context.invoked_subcommand is None:
+        _show(as_json)
+
+
+@app.command(epilog=examples("askback projects allow ~/work"))
+def allow(folder: Folder, as_json: AsJson = False) -> None:
+    """Allow a project. Once any is allowed, no other is captured."""
+    _change(folder, "allow", as_json)
+
+
+@app.command(epilog=examples("askback projects deny ~/clients", "askback projects deny '*/secret-*'"))
+def deny(folder: Folder, as_json: AsJson = False) -> None:
+    """Never capture a project, even inside an allowed one. What was captured before stays."""
+    _change(folder, "deny", as_json)
+
+
+@app.command(epilog=examples("askback projects remove ~/clients"))
+def remove(folder: Folder, as_json: AsJson = False) -> None:
+    """Take a rule off either list."""
+    _change(folder, None, as_json)
+
+
+def _change(folder: str, to: Literal["allow", "deny"] | None, as_json: bool) -> None:
+    from askback.agents.projects import change_rule
+
+    change_rule(make_home(home_path()), folder, to)
+    _show(as_json)
+
+
+def _show(as_json: bool) -> None:
+    from askback.agents.projects import load_projects
+
+    rules = load_projects(home_path())
+    if as_json:
+        print_json(rules.model_dump())
+        return
+    from askback.cli.screen import show, text
+
+    lines = [text(f"allow  {rule}", "green") for rule in rules.allow]
+    lines += [text(f"deny   {rule}", "red") for rule in rules.deny]
+    others = "No other project is captured." if rules.allow else f"Every {'other ' * bool(lines)}project is captured."
+    show(*lines, text(others, "dim"))

@@ -1,0 +1,20 @@
+from typing import Annotated
+
+import typer
+
+from askback.cli.agent_changes import AgentName, report
+from askback.cli.output import AsJson, examples
+from askback.home import home_path
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("askback uninstall", "askback uninstall codex"))
+def uninstall(
+    agents: Annotated[list[AgentName] | None, typer.Argument(help="Default: all of them.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take askback's hook and skill out of your coding agents, and stop scanning their sessions."""
+    from askback.agents import installing
+
+    report(installing.uninstall(home_path(), agents or []), as_json, "What was captured is still there.")

@@ -1,0 +1,72 @@
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from askback.cli.agent_changes import AgentName
+from askback.cli.output import AsJson, Failed, examples, print_json
+from askback.home import home_path, make_home
+
+if TYPE_CHECKING:
+    from askback.agents.draining import Drained
+
+app = typer.Typer()
+
+_SECONDS_BETWEEN_RETRIES = 3600
+
+
+@app.command(epilog=examples("askback watch", "askback watch --once --json"))
+def watch(
+    once: Annotated[bool, typer.Option("--once", help="Make one pass and stop.")] = False,
+    interval: Annotated[int, typer.Option(min=1, max=86_400, help="Seconds between passes.")] = 60,
+    quiet: Annotated[
+        int, typer.Option(min=0, max=10_080, help="Minutes without a change, after which a session counts as finished.")
+    ] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Send what hooks left waiting, and capture the sessions that they missed, until stopped."""
+    from askback.agents.watched import start_watching, watched
+    from askback.cli.screen import console, text
+
+    home = make_home(home_path())
+    if not watched(home):
+        for agent in AgentName:
+            start_watching(home, agent.value)
+    screen = console(stderr=not once)
+    if once:
+        result = _pass(home, quiet, retry=True)
+        if result.blocked:
+            raise Failed(result.blocked, asdict(result))
+        if as_json:
+            print_json(asdict(result))
+        else:
+            screen.print(text(_told(result)))
+        return
+    screen.print(text(f"Watching {', '.join(watched(home))}. Ctrl-C stops.", "dim"))
+    sent, blocked = 0, None
+    with suppress(KeyboardInterrupt):
+        for number in count():
+            result = _pass(home, quiet, retry=number % max(_SECONDS_BETWEEN_RETRIES // interval, 1) == 0)
+            if result.sent or result.blocked != blocked:
+                screen.print(text(f"{time.strftime('%H:%M')}  {result.blocked or _told(result)}"))
+            sent, blocked = sent + result.sent, result.blocked
+            time.sleep(interval)
+    if as_json:
+        print_json({"sent": sent})
+
+
+def _pass(home: Path, quiet: int, *, retry: bool) -> "Drained":
+    from askback.agents.drainer import turn
+    from askback.agents.draining import drain
+
+    with turn(home, give_way=False):
+        return drain(home, retry=retry, quiet=timedelta(minutes=quiet))
+
+
+def _told(result: "Drained") -> str:
+    return f"Sessions sent: {result.sent}. Still being read: {result.unfinished}."
