@@ -1,3 +1,4 @@
+import io
 import sys
 from enum import StrEnum
 from typing import Annotated
@@ -31,7 +32,7 @@ def rates(
         raise typer.BadParameter("Choose one of --csv and --json.")
     with connect() as client:
         if as_csv:
-            sys.stdout.buffer.write(client.call("GET", "/v1/rates.csv", None, weeks=weeks))
+            _print_exactly(client.call("GET", "/v1/rates.csv", None, weeks=weeks).decode())
             return
         found = client.get("/v1/rates", weeks=weeks)
     if as_json:
@@ -41,3 +42,9 @@ def rates(
     from askback.cli.screen import show
 
     show(*rates_view(found, [grouping.replace("-", "_") for grouping in by or [Grouping.RECIPE]]))
+
+
+def _print_exactly(sheet: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # Whatever the platform would choose.
+    sys.stdout.write(sheet)
