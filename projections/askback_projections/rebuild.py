@@ -1,5 +1,6 @@
 """Refolds the log into new tables while others go on appending, then swaps them in under the append lock."""
 
+import math
 import secrets
 from collections.abc import Callable, Sequence
 
@@ -30,13 +31,17 @@ def attach(log: Log, projections: Sequence[Projection], progress: Progress = no_
     if log.head().folds == log.folds:
         return
     with log.database.exclusive("rebuild"):
-        _rebuild(log, _outdated(log, projections), progress)
+        if log.head().folds != log.folds:  # Or whoever held the lock has just done it.
+            _rebuild(log, _outdated(log, projections), progress)
 
 
 def rebuild(log: Log, projections: Sequence[Projection], progress: Progress = no_progress) -> int:
     """Returns how many events were folded. Until the swap, an interruption leaves the live tables as they were."""
     with log.database.exclusive("rebuild"):
-        _outdated(log, projections)
+        if log.head().folds != log.folds:
+            raise StoreError(
+                "Another version of askback has rebuilt the projections. Restart this one in that version."
+            )
         return _rebuild(log, projections, progress)
 
 
@@ -69,6 +74,7 @@ def _rebuild(log: Log, projections: Sequence[Projection], progress: Progress) ->
             table.drop(connection, checkfirst=True)  # An interrupted rebuild leaves its tables behind.
             connection.execute(CreateTable(table))
 
+    progress(0, log.head().size)
     done = _catch_up(log, projector, 0, progress) if projections else log.head().size
     for table in successors.values():
         with log.database.write() as connection:
@@ -86,10 +92,11 @@ def _rebuild(log: Log, projections: Sequence[Projection], progress: Progress) ->
 
 
 def _catch_up(log: Log, projector: Projector, done: int, progress: Progress) -> int:
-    """Fold until so little is left that the rest can be done under the lock."""
-    while (size := log.head().size) - done > BATCH // 10:
+    """Fold until so little is left that the rest can be done under the lock, or until the writers stop losing."""
+    behind = math.inf
+    while BATCH // 10 < (size := log.head().size) - done < behind:
         fold(log, log.database, projector, done, size, progress)
-        done = size
+        behind, done = size - done, size
     return done
 
 
@@ -98,7 +105,8 @@ def _successor(live: Table) -> Table:
     table.indexes.clear()
     for index in live.indexes:
         # An index keeps its name when its table is renamed, so each generation needs names of its own.
-        Index(f"{index.name}_{secrets.token_hex(3)}", *(table.c[column.name] for column in index.columns))
+        columns = (table.c[column.name] for column in index.columns)
+        Index(f"{index.name}_{secrets.token_hex(3)}", *columns, unique=index.unique)
     return table
 
 

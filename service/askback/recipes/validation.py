@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from askback.backends.prices import Prices
 from askback.people.access import Caller, Permission
 from askback.recipes.faults import SETTINGS_FILE, BadRecipe, RecipeFault, setting_fault
+from askback.recipes.pricing import dearest_call
 from askback.recipes.readiness import backend_warnings
 from askback.recipes.recipe import OPTIONAL_PROMPTS, PROMPTS, Recipe
 from askback.recipes.registry import RecipeName, RecipeSource, named, resolve
 from askback.service import Service
 from askback.view import View
-from askback_events.trace import Tokens
 
 
 class Validation(View):
@@ -28,7 +27,7 @@ def validate(service: Service, caller: Caller, source: RecipeSource) -> Validati
         recipe = resolve(service, source)
     except BadRecipe as bad:
         return Validation(valid=False, recipe=None, faults=list(bad.faults), warnings=[])
-    doubts = [*_unused(recipe), *_unpriced(recipe, service.prices)]
+    doubts = [*_unused(recipe), *_unpriced(service, recipe)]
     doubts += [(["backend"], warning) for warning in backend_warnings(recipe, service.environ)]
     warnings = [setting_fault(recipe.text.files[SETTINGS_FILE], path, message) for path, message in doubts]
     return Validation(valid=True, recipe=named(recipe), faults=[], warnings=warnings)
@@ -45,8 +44,10 @@ def _unused(recipe: Recipe) -> Iterator[tuple[list[str], str]]:
         yield ["backend"], "only the catalog backend asks from the entries in catalog/."
 
 
-def _unpriced(recipe: Recipe, prices: Prices) -> Iterator[tuple[list[str], str]]:
-    first_use = {prompt.settings.model: name for name, prompt in reversed(list(recipe.prompts.items()))}
-    for model, name in reversed(first_use.items()):
-        if prices.cost(model, Tokens(1, 1)) is None:
-            yield [name, "model"], f"{model} has no known price, so no budget can hold it. See ASKBACK_PRICES_FILE."
+def _unpriced(service: Service, recipe: Recipe) -> Iterator[tuple[list[str], str]]:
+    first_use: dict[str, str] = {}
+    for name, prompt in recipe.prompts.items():
+        if dearest_call(service, recipe, prompt) is None:
+            first_use.setdefault(prompt.settings.model, name)
+    for model, name in first_use.items():
+        yield [name, "model"], f"{model} has no known price, so no budget can hold it. See ASKBACK_PRICES_FILE."

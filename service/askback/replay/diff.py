@@ -7,6 +7,7 @@ from typing import get_args
 from pydantic import Field
 
 from askback.people.access import Caller, Permission
+from askback.rates.views import TokenCounts
 from askback.recipes.registry import RecipeName, named, stored_recipe
 from askback.replay.changes import Change, Compared, Ending, change_between, compare_cases
 from askback.replay.feedback import Feedback, feedback_on
@@ -20,12 +21,10 @@ from askback.view import View
 from askback_events.billing import Traced
 from askback_events.trace import ModelCall
 
-
-class TokenCounts(View):
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int
+_ABOUT_THE_RECIPE = (
+    *("nothing_to_read", "already_judged", "no_moment", "no_evidence"),
+    *("seed_declined", "gates_refused", "verifier_refused"),
+)
 
 
 class Totals(View):
@@ -38,6 +37,7 @@ class Totals(View):
     gate_refusals: int = Field(description="Sessions in which no draft passed the gates.")
     verifier_refusals: int
     reasons: dict[str, int] = Field(description="How many runs ended for each reason.")
+    faults: dict[str, int] = Field(description="The reasons that were errors.")
     calls: int
     reused_calls: int
     tokens: TokenCounts
@@ -95,19 +95,24 @@ def _pairs(cases: Sequence[Compared]) -> Iterator[tuple[Change, Change]]:
             yield case.change, change_between(case.baseline, case.control)
 
 
+def _told_reason(ending: Ending) -> str:
+    """Select's own reasons, such as `recently_missed`, are someone's answers by another name."""
+    return ending.reason if ending.verdict != "silent" or ending.reason in _ABOUT_THE_RECIPE else "not_selected"
+
+
 def _listed(case: Compared) -> ChangedCase:
     return ChangedCase(
         case=case.number,
         change=case.change,
-        baseline_reason=case.baseline.reason,
-        candidate_reason=case.candidate.reason,
+        baseline_reason=_told_reason(case.baseline),
+        candidate_reason=_told_reason(case.candidate),
     )
 
 
 def _totals(service: Service, side: Sequence[tuple[Ending, Run]]) -> Totals:
     """Each ending comes with the run whose replies it may have reused."""
     verdicts = Counter(ending.verdict for ending, _ in side)
-    reasons = Counter(ending.reason for ending, _ in side)
+    reasons = Counter(_told_reason(ending) for ending, _ in side)
     calls: list[ModelCall] = []
     reused = 0
     for ending, source in side:
@@ -124,6 +129,7 @@ def _totals(service: Service, side: Sequence[tuple[Ending, Run]]) -> Totals:
         gate_refusals=reasons["gates_refused"],
         verifier_refusals=reasons["verifier_refused"],
         reasons=dict(reasons.most_common()),
+        faults=Counter(ending.reason for ending, _ in side if ending.verdict == "error"),
         calls=len(calls),
         reused_calls=reused,
         tokens=TokenCounts(**{kind: sum(getattr(each, kind) for each in used) for kind in TokenCounts.model_fields}),

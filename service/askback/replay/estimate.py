@@ -44,14 +44,9 @@ class Original:
         return [trace.call.tokens for trace in traces if trace.name == prompt and trace.call and trace.call.tokens]
 
 
-def unpriced_models(recipe: Recipe, prices: Prices) -> list[str]:
-    models = {prompt.settings.model for prompt in _capture_prompts(recipe)}
-    return sorted(model for model in models if prices.cost(model, Tokens(1, 1)) is None)
-
-
 def changed_prompts(old: Recipe, new: Recipe) -> list[str]:
     """The stages whose requests differ even when every earlier stage replies as before."""
-    return [prompt.name for prompt in _capture_prompts(new) if _shaping(old, prompt.name) != _shaping(new, prompt.name)]
+    return [prompt.name for prompt in capture_prompts(new) if _shaping(old, prompt.name) != _shaping(new, prompt.name)]
 
 
 def _shaping(recipe: Recipe, name: str) -> object:
@@ -63,7 +58,7 @@ def _shaping(recipe: Recipe, name: str) -> object:
     return prompt.text, model, settings.backend, settings.base_url, settings.limits, code
 
 
-def _capture_prompts(recipe: Recipe) -> Iterator[Prompt]:
+def capture_prompts(recipe: Recipe) -> Iterator[Prompt]:
     return (recipe.prompts[name] for name in _STAGES if name in recipe.prompts)
 
 
@@ -76,7 +71,7 @@ class Estimator:
     """The size in characters of each part that triage would be shown. Asked only where no tokens were measured."""
 
     def of(self, originals: Sequence[Original]) -> Estimate:
-        usual = {prompt.name: self._usual(prompt, originals) for prompt in _capture_prompts(self.recipe)}
+        usual = {prompt.name: self._usual(prompt, originals) for prompt in capture_prompts(self.recipe)}
         return sum((self._of_one(original, usual) for original in originals), Estimate())
 
     def _of_one(self, original: Original, usual: dict[str, float]) -> Estimate:
@@ -84,7 +79,7 @@ class Estimator:
             return Estimate()
         changed = changed_prompts(original.recipe, self.recipe)
         total, open_ended = Estimate(), False
-        for prompt in _capture_prompts(self.recipe):
+        for prompt in capture_prompts(self.recipe):
             asked_again = prompt.name in changed or not self.reuse
             if measured := self._measured(prompt, original):
                 if asked_again or open_ended:

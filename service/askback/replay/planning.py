@@ -13,11 +13,12 @@ from askback.capture.findings import History
 from askback.capture.material import windows
 from askback.errors import Invalid
 from askback.people.access import Caller, Permission
+from askback.recipes.pricing import dearest_call
 from askback.recipes.readiness import backend_warnings
 from askback.recipes.recipe import Recipe
 from askback.recipes.registry import RecipeName, named, resolve, stored_recipe
 from askback.replay.choosing import MOST_SNAPSHOTS, Choice, choose
-from askback.replay.estimate import Estimate, Estimator, Original, changed_prompts, unpriced_models
+from askback.replay.estimate import Estimate, Estimator, Original, capture_prompts, changed_prompts
 from askback.runs.cases import case_of
 from askback.runs.run import Run
 from askback.service import Service
@@ -28,8 +29,6 @@ from askback_events.trace import Micros
 
 MICROS = 1_000_000
 _ESTIMATED_FROM = 500
-_HEADROOM = MICROS
-"""A call starts only if the most that it could cost still fits, so a budget needs room beyond what is spent."""
 
 Dollars = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
 
@@ -40,7 +39,7 @@ class Proposal(Choice):
         default=0, ge=0, le=MOST_SNAPSHOTS, description="How many snapshots to also run again under their own recipe."
     )
     reuse: bool = Field(default=True, description="Whether an unchanged request takes the stored reply.")
-    budget_usd: Dollars | None = Field(default=None, description="By default, twice the high estimate and a dollar.")
+    budget_usd: Dollars | None = Field(default=None, description="By default, a little over twice the high estimate.")
 
 
 class Plan(View):
@@ -70,13 +69,13 @@ def plan_replay(service: Service, caller: Caller, proposal: Proposal) -> Plan:
 
 def planned(service: Service, proposal: Proposal) -> Planned:
     recipe = resolve(service, proposal.recipe)
-    unpriced = unpriced_models(recipe, service.prices)
+    unpriced = _unpriced(service, recipe)
     if unpriced and proposal.budget_usd is not None:
         raise Invalid(f"{unpriced[0]} has no known price, so no budget can hold it. Add it to ASKBACK_PRICES_FILE.")
     originals = [Original(run, stored_recipe(service, run.recipe)) for run in choose(service, proposal)]
     earlier = {original.recipe.id: original.recipe for original in originals}
     # A budget refuses every call to a model of unknown price.
-    repeatable = {id for id, old in earlier.items() if unpriced or not unpriced_models(old, service.prices)}
+    repeatable = {id for id, old in earlier.items() if unpriced or not _unpriced(service, old)}
     controls = [number for number, each in enumerate(originals, 1) if each.recipe.id in repeatable][: proposal.control]
 
     low = high = budget = None
@@ -86,7 +85,11 @@ def planned(service: Service, proposal: Proposal) -> Planned:
     else:
         estimate = _estimate(service, recipe, originals, reuse=proposal.reuse)
         low, high = (estimate + _of_controls(service, [originals[number - 1] for number in controls])).micros
-        budget = _default_budget(high) if proposal.budget_usd is None else round(proposal.budget_usd * MICROS)
+        # A call starts only if the most that it could cost still fits, so a budget needs room beyond what is spent.
+        room = max((dearest_call(service, recipe, prompt) or 0 for prompt in capture_prompts(recipe)), default=0)
+        budget = _default_budget(high, room) if proposal.budget_usd is None else round(proposal.budget_usd * MICROS)
+        if high and budget < high + room:
+            warnings.append(f"The budget may run out first: a call needs up to ${room / MICROS:.2f} left to start.")
     if len(controls) < min(proposal.control, len(originals)):
         warnings.append("Snapshots that were read by a model of unknown price get no control.")
 
@@ -108,9 +111,14 @@ def in_dollars(amount: Micros | None) -> float | None:
     return None if amount is None else amount / MICROS
 
 
-def _default_budget(high: Micros) -> Micros:
+def _unpriced(service: Service, recipe: Recipe) -> list[str]:
+    prompts = (prompt for prompt in capture_prompts(recipe) if dearest_call(service, recipe, prompt) is None)
+    return sorted({prompt.settings.model for prompt in prompts})
+
+
+def _default_budget(high: Micros, room: Micros) -> Micros:
     cent = MICROS // 100
-    return math.ceil(2 * high / cent) * cent + _HEADROOM
+    return math.ceil((2 * high + max(room, MICROS)) / cent) * cent
 
 
 def _estimate(service: Service, recipe: Recipe, originals: Sequence[Original], *, reuse: bool) -> Estimate:

@@ -118,7 +118,9 @@ def _wanted(service: Service, person: str, joining: ProbeMinted, leaving: ProbeM
     def guard(connection: Connection) -> None:
         history = recall(connection, person, service.now())
         others = [mechanism for mechanism in history.pending if leaving is None or mechanism != leaving.mechanism]
-        if objection(joining.mechanism, history.model_copy(update={"pending": others})):
+        # A snooze or a back-off keeps a queue from growing, and this only changes what stands in it.
+        relevant = history.model_copy(update={"pending": others, "snoozed_until": None, "backed_off_until": None})
+        if objection(joining.mechanism, relevant, joining.labels.area):
             raise _Unwanted
 
     return guard

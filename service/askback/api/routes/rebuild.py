@@ -1,11 +1,23 @@
+from typing import Annotated
+
+from fastapi import Query
+
 from askback.api.dependencies import TheCaller, TheService, v1
 from askback.api.problems import problems
-from askback.rebuilding import Rebuilt, rebuild_projections
+from askback.rebuilding import Rebuilding, begin_rebuilding, follow_rebuilding
 
 router = v1("operations")
 
+AsOf = Annotated[str | None, Query(max_length=64, description="A position in the log, or a time in ISO 8601.")]
 
-@router.post("/rebuild", responses=problems(403))
-def rebuild(service: TheService, caller: TheCaller, check: bool = False) -> Rebuilt:
-    """Refolds the log while the service goes on. With `check`, only compares."""
-    return rebuild_projections(service, caller, check=check)
+
+@router.post("/rebuilds", status_code=202, responses=problems(403))
+def start_rebuild(service: TheService, caller: TheCaller, check: bool = False, as_of: AsOf = None) -> Rebuilding:
+    """Refolds the log while the service goes on. With `check` it only compares, and with `as_of` it only looks back."""
+    return begin_rebuilding(service, caller, check=check, as_of=as_of)
+
+
+@router.get("/rebuilds/{id}", responses=problems(403, 404))
+def get_rebuild(caller: TheCaller, id: str) -> Rebuilding:
+    """Only the server that began it knows of it. A rebuild that failed answers with its error."""
+    return follow_rebuilding(caller, id)

@@ -1,32 +1,36 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.output import AsJson, Failed, examples, print_json
 from askback.client.connect import connect, segment
+from askback.errors import NotFound
+from askback.plain import printable
 from askback.recipes.files import BUILT_IN, built_in_files, named_or_read, write_folder
 
 app = typer.Typer(
     name="recipe", help="Choose and edit what shapes a run: models, prompts and settings.", no_args_is_help=True
 )
 
+_WHICH = f"{', '.join(BUILT_IN)}, an id, `active`, or a folder."
+NameOrDir = Annotated[str, typer.Argument(metavar="NAME_OR_DIR", help=_WHICH)]
+
 
 @app.command(epilog=examples("askback recipe activate anthropic", "askback recipe activate ./my-recipe"))
-def activate(
-    recipe: Annotated[str, typer.Argument(metavar="NAME_OR_DIR", help=f"{', '.join(BUILT_IN)}, an id, or a folder.")],
-    as_json: AsJson = False,
-) -> None:
+def activate(recipe: NameOrDir, as_json: AsJson = False) -> None:
     """Read new sessions with this recipe. Only this starts sending code to a model; a key alone never does."""
     with connect() as client:
         active = client.post("/v1/recipes/active", {"recipe": named_or_read(recipe)})
     if as_json:
-        print_json({field: active[field] for field in ("id", "name", "backend")})
+        print_json({field: active[field] for field in ("id", "name", "backend", "warnings")})
         return
+    from askback.cli.recipe_view import now_active, warn
     from askback.cli.screen import show
 
-    sends = "Nothing is sent anywhere" if active["backend"] == "catalog" else f"Parts of each go to {active['backend']}"
-    show(f"New sessions are read with {active['name']} ({active['id']}). {sends}.")
+    show(now_active(active))
+    warn(active["warnings"])
 
 
 @app.command(epilog=examples("askback recipe export anthropic ./my-recipe", "askback recipe export active ./current"))
@@ -48,3 +52,79 @@ def export(
     from askback.cli.screen import show
 
     show(f"Wrote {', '.join(sorted(files))} in {folder}.")
+
+
+@app.command(epilog=examples("askback recipe validate ./my-recipe"))
+def validate(recipe: NameOrDir, as_json: AsJson = False) -> None:
+    """Find every fault in a recipe, with its file and line. Nothing is stored or spent."""
+    from askback.cli.recipe_view import placed, titled, warn
+    from askback.cli.screen import show
+
+    with connect() as client:
+        found = client.post("/v1/recipe-checks", {"recipe": named_or_read(recipe)})
+    if not found["valid"]:
+        raise Failed("\n".join(map(placed, found["faults"])), found)
+    if as_json:
+        print_json(found)
+        return
+    show(f"{titled(found['recipe'])} is valid.")
+    warn(map(placed, found["warnings"]))
+
+
+@app.command("list", epilog=examples("askback recipe list"))
+def list_(as_json: AsJson = False) -> None:
+    """List the stored recipes, and who activated which."""
+    with connect() as client:
+        found = client.get("/v1/recipes")
+        while cursor := found.pop("next_cursor"):
+            page = client.get("/v1/recipes", cursor=cursor)
+            found = page | {"items": found["items"] + page["items"]}
+    if as_json:
+        print_json(found)
+        return
+    from askback.cli.recipe_view import listing
+    from askback.cli.screen import show
+
+    show(*listing(found))
+
+
+@app.command("show", epilog=examples("askback recipe show", "askback recipe show anthropic --file prompts/draft.md"))
+def show_(
+    name: Annotated[str, typer.Argument(help=f"{', '.join(BUILT_IN)}, an id, or `active`.")] = "active",
+    file: Annotated[str | None, typer.Option(help="Print only this file of the recipe.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a recipe's models, prompt versions and rule versions."""
+    with connect() as client:
+        found = client.get(f"/v1/recipes/{segment(name)}")
+    if file is not None and file not in found["files"]:
+        raise NotFound(f"That recipe has no {file}. It has {', '.join(sorted(found['files']))}.")
+    if as_json:
+        print_json(found if file is None else {"file": file, "text": found["files"][file]})
+    elif file is not None:
+        sys.stdout.write(printable(found["files"][file]))
+    else:
+        from askback.cli.recipe_view import described, warn
+        from askback.cli.screen import show
+
+        show(*described(found))
+        warn(found["warnings"])
+
+
+@app.command(epilog=examples("askback recipe diff ./my-recipe", "askback recipe diff anthropic ./my-recipe"))
+def diff(
+    first: NameOrDir,
+    second: Annotated[str | None, typer.Argument(metavar="[NAME_OR_DIR]", help=_WHICH)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what differs between two recipes or, given one, how it differs from the active one."""
+    before, after = ("active", first) if second is None else (first, second)
+    with connect() as client:
+        found = client.post("/v1/recipe-diffs", {"before": named_or_read(before), "after": named_or_read(after)})
+    if as_json:
+        print_json(found)
+        return
+    from askback.cli.recipe_view import differences
+    from askback.cli.screen import show
+
+    show(*differences(found))

@@ -1,0 +1,230 @@
+import math
+import sys
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, Failed, Json, examples, print_json
+from askback.client.connect import Client, connect, segment
+from askback.recipes.files import named_or_read
+
+app = typer.Typer(
+    name="replay", help="Try another recipe on stored sessions, before anyone sees it.", no_args_is_help=True
+)
+
+
+class Verdict(StrEnum):
+    ASK = "ask"
+    SILENT = "silent"
+    ERROR = "error"
+
+
+def _number(value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise typer.BadParameter("It must be a number.")
+    return value
+
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="From `replay run --go` or `replay list`.")]
+Budget = Annotated[
+    float | None,
+    typer.Option(metavar="USD", min=0, callback=_number, help="The most that the replay may spend in all."),
+]
+Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="As YYYY-MM-DD, in UTC.")]
+
+
+@app.command(epilog=examples("askback replay run ./mine", "askback replay run ./mine --control 50 --go --budget 5"))
+def run(
+    recipe: Annotated[str, typer.Argument(metavar="NAME_OR_DIR", help="A built-in recipe, an id, or a folder.")],
+    go: Annotated[bool, typer.Option("--go", help="Run it. Without this, only the count and cost are shown.")] = False,
+    budget: Budget = None,
+    since: Day = None,
+    until: Day = None,
+    from_recipe: Annotated[str | None, typer.Option(help="Only sessions read with this recipe: a name or id.")] = None,
+    verdict: Annotated[Verdict | None, typer.Option(help="Only sessions that ended so.")] = None,
+    sample: Annotated[int | None, typer.Option(min=1, help="Only so many, drawn at random.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same sample.")] = 0,
+    control: Annotated[int, typer.Option(min=0, help="Rerun the old recipe on so many, to measure noise.")] = 0,
+    reuse: Annotated[bool, typer.Option(help="Take the stored reply to a request that has not changed.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Run a recipe in shadow over stored sessions. No queue and no live rate changes."""
+    from askback.cli.recipe_view import warn
+    from askback.cli.replay_view import plan_view
+    from askback.cli.screen import show
+
+    proposal = {
+        "recipe": named_or_read(recipe),
+        "budget_usd": budget,
+        "since": since and since.date().isoformat(),
+        "until": until and until.date().isoformat(),
+        "from_recipe": from_recipe,
+        "verdict": verdict,
+        "sample": sample,
+        "seed": seed,
+        "control": control,
+        "reuse": reuse,
+    }
+    with connect() as client:
+        plan = client.post("/v1/replays" if go else "/v1/replay-plans", proposal)
+        if not as_json:
+            show(*plan_view(plan))
+            warn(plan["warnings"])
+        if go:
+            _see_through(client, plan["replay_id"], plan, as_json)
+        elif as_json:
+            print_json(plan)
+        else:
+            show("Nothing was spent. Add --go to run it.")
+
+
+@app.command(epilog=examples("askback replay resume 3f9c1a7be024", "askback replay resume 3f9c1a7be024 --budget 10"))
+def resume(id: Id, budget: Budget = None, as_json: AsJson = False) -> None:
+    """Go on with a replay that was interrupted, cancelled or out of budget. No finished stage is paid for again."""
+    with connect() as client:
+        client.post(f"/v1/replays/{segment(id)}/resume", {"budget_usd": budget})
+        _see_through(client, id, {}, as_json)
+
+
+@app.command(epilog=examples("askback replay cancel 3f9c1a7be024"))
+def cancel(id: Id, as_json: AsJson = False) -> None:
+    """Stop a replay. What is finished can still be compared."""
+    from askback.cli.replay_view import status_line
+    from askback.cli.screen import show
+
+    with connect() as client:
+        status = client.post(f"/v1/replays/{segment(id)}/cancel")
+    if as_json:
+        print_json(status)
+    else:
+        show(status_line(status))
+
+
+@app.command("list", epilog=examples("askback replay list"))
+def list_(
+    cursor: Annotated[int | None, typer.Option(min=0, help="The `next_cursor` of the page before.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the latest replays, with how far each has come and what it has spent."""
+    from askback.cli.replay_view import list_view
+    from askback.cli.screen import show
+
+    with connect() as client:
+        found = client.get("/v1/replays", cursor=cursor)
+    if as_json:
+        print_json(found)
+        return
+    show(list_view(found["items"]))
+    if found["next_cursor"]:
+        show(f"For more, add --cursor {found['next_cursor']}.")
+
+
+@app.command(epilog=examples("askback replay diff 3f9c1a7be024", "askback replay diff ID --markdown --threshold 5"))
+def diff(
+    id: Id,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", min=0, max=100, callback=_number, help="Exit 1 if more than this changed."),
+    ] = None,
+    as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, as for a pull request.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compare the candidate with what really happened."""
+    from askback.cli.replay_report import markdown
+    from askback.cli.replay_view import diff_view
+    from askback.cli.screen import show
+
+    if as_markdown and as_json:
+        raise typer.BadParameter("Choose one of --markdown and --json.")
+    with connect() as client:
+        found = client.get(f"/v1/replays/{segment(id)}/diff")
+    if as_markdown:
+        sys.stdout.write(markdown(found))
+    elif not as_json:
+        show(*diff_view(found))
+    if threshold is not None and (found["unfinished"] or not found["compared"]):
+        raise Failed("The replay is not complete, so it cannot pass a threshold.", found)
+    if threshold is not None and found["changed_percent"] > threshold:
+        raise Failed(f"{found['changed_percent']:.3g}% changed, which is over the threshold of {threshold:g}%.", found)
+    if as_json:
+        print_json(found)
+
+
+@app.command(epilog=examples('askback replay case 3f9c1a7be024 17 --purpose "Reviewing the new draft prompt"'))
+def case(
+    id: Id,
+    number: Annotated[int, typer.Argument(metavar="CASE", min=1, help="A number from `replay diff`.")],
+    purpose: Annotated[str | None, typer.Option(help="Needed for someone else's session. They will see it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read one case side by side."""
+    from askback.cli.replay_view import case_view
+    from askback.cli.screen import show
+
+    with connect() as client:
+        found = client.get(f"/v1/replays/{segment(id)}/cases/{number}", purpose=purpose)
+    if as_json:
+        print_json(found)
+    else:
+        show(*case_view(found))
+
+
+@app.command(epilog=examples("askback replay promote 3f9c1a7be024", "askback replay promote ID --replace-pending"))
+def promote(
+    id: Id,
+    replace: Annotated[
+        bool, typer.Option("--replace-pending", help="Also replace probes that nobody has seen.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Read new sessions with the replay's recipe."""
+    with connect() as client:
+        _show_switch(client.post(f"/v1/replays/{segment(id)}/promote", replace_pending=replace), as_json)
+
+
+@app.command(epilog=examples("askback replay rollback 3f9c1a7be024"))
+def rollback(id: Id, as_json: AsJson = False) -> None:
+    """Undo a promotion: the earlier recipe comes back, and so do its probes where the new ones were never shown."""
+    with connect() as client:
+        _show_switch(client.post(f"/v1/replays/{segment(id)}/rollback"), as_json)
+
+
+def _see_through(client: Client, id: str, plan: Json, as_json: bool) -> None:
+    from askback.cli.following import follow
+    from askback.cli.replay_view import status_line
+    from askback.cli.screen import prose, show
+
+    status = follow(client, id)
+    if advice := _advice(status):
+        raise Failed(f"{status_line(status)} {advice}", plan | status)
+    if as_json:
+        print_json(plan | status)
+    else:
+        show(status_line(status), prose(f"`askback replay diff {id}` shows what changed."))
+
+
+def _advice(status: Json) -> str | None:
+    resume = f"askback replay resume {status['replay_id']}"
+    if status["state"] == "out_of_budget":
+        return f"`{resume} --budget USD` raises the total and goes on."
+    if status["waiting_for"]:
+        return f"It waits until {status['waiting_until']} ({status['waiting_for']}). Then `{resume}` goes on."
+    if status["state"] in ("starting", "running", "cancelled"):
+        return f"`{resume}` goes on with it."
+    if status["errors"] == status["runs"]:
+        return f"`askback replay diff {status['replay_id']}` names the errors, and `{resume}` tries again."
+    return None
+
+
+def _show_switch(switched: Json, as_json: bool) -> None:
+    from askback.cli.recipe_view import warn
+    from askback.cli.replay_view import switch_view
+    from askback.cli.screen import show
+
+    if as_json:
+        print_json(switched)
+        return
+    show(*switch_view(switched))
+    warn(switched["warnings"])
