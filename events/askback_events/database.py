@@ -17,11 +17,13 @@ LOCK_WAIT_SECONDS = 10
 
 
 class Database:
-    def __init__(self, url: str, *, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
+    def __init__(self, url: str, *, lock_wait: float = LOCK_WAIT_SECONDS, create: bool = True) -> None:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.name = str(self.url.database) if self.is_sqlite else self.url.set(query={}).render_as_string()
         self.lock_wait = lock_wait
+        if self.is_sqlite and not create and not Path(self.name).exists():
+            raise StoreError(f"There is no database at {self.name}. Check ASKBACK_HOME and ASKBACK_DATABASE_URL.")
         self.engine = _sqlite(self.url, lock_wait) if self.is_sqlite else _postgresql(self.url)
 
     @contextmanager

@@ -57,13 +57,17 @@ def failed_runs(service: Service, caller: Caller, cursor: int | None = None, lim
     return FailedRuns(
         items=[
             FailedRun(
-                id=row.run, lane=row.lane, code=row.reason, reason=sentence(row.reason), failed_at=row.finished_at
+                id=row.run,
+                lane=row.lane,
+                code=row.reason,
+                reason=sentence(row.reason),
+                failed_at=row.finished_at,
             )
             for row in rows[:limit]
         ],
         next_cursor=rows[limit - 1].position if len(rows) > limit else None,
-        by_code={code: count for code, count in codes},
-        unfinished={lane: count for lane, count in lanes},
+        by_code=dict(codes),
+        unfinished=dict(lanes),
     )
 
 

@@ -83,7 +83,7 @@ async def _work(
     async with app.open_async():
         worker = asyncio.create_task(
             app.run_worker_async(
-                queues=lanes,
+                queues=list(lanes),
                 concurrency=slots,
                 delete_jobs="always",
                 install_signal_handlers=False,

@@ -44,6 +44,19 @@ def leased(service: Service, run: str) -> Iterator[int | None]:
     ours = (leases.c.run == run) & (leases.c.holder == holder)
     released = threading.Event()
 
+    def release() -> bool:
+        with suppress(StoreError):
+            with service.database.write() as connection:
+                connection.execute(delete(leases).where(ours))
+            return True
+        return False
+
+    def keep_releasing() -> None:
+        """When the database comes back, the run need not wait for its lease to end, nor count as taken over."""
+        for _ in range(TERM.seconds):
+            if service.stopping.wait(1) or release():
+                return
+
     def renew() -> None:
         while not released.wait(TERM.total_seconds() / 3):
             with suppress(StoreError), service.database.write() as connection:
@@ -54,8 +67,8 @@ def leased(service: Service, run: str) -> Iterator[int | None]:
         yield takeovers
     finally:
         released.set()
-        with suppress(StoreError), service.database.write() as connection:
-            connection.execute(delete(leases).where(ours))
+        if not release():
+            threading.Thread(target=keep_releasing, name=f"release {run}", daemon=True).start()
 
 
 def due_runs(service: Service, *conditions: ColumnElement[bool]) -> list[Waiting]:

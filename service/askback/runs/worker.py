@@ -12,15 +12,15 @@ from askback.upkeep.schedule import keep_schedule
 
 
 @contextmanager
-def working(service: Service, concurrency: int) -> Iterator[threading.Thread]:
-    """Works in the background for the length of the block, then drains. The thread ends once the service stops."""
+def working(service: Service, concurrency: int) -> Iterator[None]:
+    """Works in the background for the length of the block, then drains."""
     threads = [threading.Thread(target=keep_schedule, args=(service,), name="upkeep")]
     if concurrency:
         threads.append(threading.Thread(target=work, args=(service, concurrency), name="dispatcher"))
     for thread in threads:
         thread.start()
     try:
-        yield threads[-1]
+        yield
     finally:
         service.stopping.set()
         log.info("draining")

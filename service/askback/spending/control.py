@@ -114,7 +114,7 @@ def _wake_waiting_runs(service: Service, person: str | None) -> None:
             owners = connection.execute(waiting.where(unfinished.c.run.in_(some))).all()
             latest = select(events.c.stream, func.max(events.c.version)).group_by(events.c.stream)
             found = connection.execute(latest.where(events.c.stream.in_([run_stream(run) for run in some])))
-            versions = {stream: version for stream, version in found}
+            versions = dict(found.all())
         appends = [
             Append(run_stream(run), versions[run_stream(run)], [RunDeferred(run, "over_budget", until=now)], owner)
             for run, owner in owners

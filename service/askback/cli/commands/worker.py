@@ -1,3 +1,4 @@
+import time
 from typing import Annotated
 
 import typer
@@ -16,6 +17,8 @@ def worker(concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Runs 
 
     with open_daemon() as service:
         on_signal(service.stopping.set)
-        with working(service, concurrency) as dispatcher:
+        with working(service, concurrency):
             log.info("working", concurrency=concurrency)
-            dispatcher.join()
+            # Not `stopping.wait()`: the signal's handler runs on this thread, and needs the lock that it would hold.
+            while not service.stopping.is_set():
+                time.sleep(0.25)

@@ -1,0 +1,44 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("askback migrate", "askback migrate --to postgresql://askback@db/askback"))
+def migrate(
+    to: Annotated[
+        str | None, typer.Option(metavar="URL", help="Copy everything to this empty database instead.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring the database up to this version, or move it from SQLite to PostgreSQL. Stop the servers first."""
+    from askback.cli.screen import progress, show
+    from askback.service import open_service
+    from askback.settings import read_settings
+    from askback.telemetry.logs import configure_logs
+    from askback.upkeep.backups import move
+
+    configure_logs(sys.stderr)
+    settings = read_settings()
+    with progress("Migrating") as report:
+        if to is None:
+            with open_service(settings, progress=report, upgrade=True) as service:
+                database, events = service.database.name, service.log.head().size
+        else:
+            if not to:
+                raise typer.BadParameter("--to needs a database URL.")
+            moved = move(settings, to, report)
+            database, events = moved.database, moved.events
+    if as_json:
+        print_json({"database": database, "events": events})
+    elif to is None:
+        show(f"{database} is up to date, with {events:,} events.")
+    else:
+        show(
+            f"Copied {events:,} events to {database}. The old database was left as it was.",
+            "Set ASKBACK_DATABASE_URL to the new one, and keep the same master key.",
+        )
