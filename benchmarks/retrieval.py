@@ -5,16 +5,22 @@ python benchmarks/retrieval.py [--embeddings] [--details]
 
 import argparse
 import sys
+import tempfile
 import time
 import tomllib
 from importlib.metadata import distribution
 from pathlib import Path
 
+from askback.explain.answering import explain
 from askback.explain.citations import check
 from askback.explain.embeddings import Embeddings
 from askback.explain.passage import Passage
 from askback.explain.retrieval import Index
 from askback.explain.tree import read_tree
+from askback.explain.views import Asked
+from askback.people.accounts import local_caller
+from askback.service import Service, open_service
+from askback.settings import Settings
 from askback.transcripts.redaction import redact
 
 QUESTIONS = Path(__file__).with_name("retrieval_questions.toml")
@@ -26,23 +32,26 @@ def resolves(passage: Passage, root: Path) -> bool:
     return "\n".join(on_disk) == passage.text and bool(check(f"See {passage}.", [passage]).citations)
 
 
-def measure(name: str, cases: list[dict], index: Index, root: Path, details: bool) -> None:
+def measure(service: Service, name: str, cases: list[dict], index: Index, root: Path, details: bool) -> None:
     inside = first = hits = answered = declined = shown = resolved = 0
     for case in cases:
         found = index.search(case["question"], limit=5)
-        right = [passage.path in case["files"] for passage in found.passages]
-        shown += len(found.passages)
-        resolved += sum(resolves(passage, root) for passage in found.passages)
+        answer = explain(service, local_caller(service), Asked(question=case["question"], tree=found))
+        right = [source.path in case["files"] for source in answer.sources]
+        by_place = {str(passage): passage for passage in found.passages}
+        shown += len(answer.citations)
+        resolved += sum(resolves(by_place[str(citation)], root) for citation in answer.citations)
+        covered = not answer.declined
         if case["files"]:
             inside += 1
             first += any(right[:1])
             hits += any(right)
-            answered += found.covered
+            answered += covered
         else:
-            declined += not found.covered
-        wrong = not (any(right) and found.covered) if case["files"] else found.covered
+            declined += not covered
+        wrong = not (any(right) and covered) if case["files"] else covered
         if wrong or details:
-            verdict = "answered" if found.covered else "declined"
+            verdict = "answered" if covered else "declined"
             rank = right.index(True) + 1 if any(right) else "-"
             print(f"  {'MISS' if wrong else 'ok  '} {verdict} rank {rank}  {case['question']}")
     print(
@@ -68,9 +77,13 @@ def main() -> None:
     index = Index(passages, Embeddings() if options.embeddings else None)
     files = len({passage.path for passage in passages})
     print(f"{len(passages)} passages of {files} files, read and indexed in {time.perf_counter() - started:.1f} s")
-    for name, cases in questions.items():
-        if isinstance(cases, list):
-            measure(name, cases, index, root, options.details)
+    with (
+        tempfile.TemporaryDirectory() as home,
+        open_service(Settings(home=Path(home), database_url=None, master_key_file=None)) as service,
+    ):
+        for name, cases in questions.items():
+            if isinstance(cases, list):
+                measure(service, name, cases, index, root, options.details)
 
 
 if __name__ == "__main__":

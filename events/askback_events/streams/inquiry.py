@@ -64,10 +64,3 @@ class EditProposed(InquiryConcluded, frozen=True):
     TYPE = "inquiry.edit_proposed"
     corrections: tuple[int, ...]
     """Those that the edit would address."""
-
-
-class InquiryContentDestroyed(Event, frozen=True):
-    """The inquiry had a scope of its own, which went when a session that it quotes did."""
-
-    TYPE = "inquiry.content_destroyed"
-    inquiry: str

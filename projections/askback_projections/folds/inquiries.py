@@ -9,7 +9,6 @@ from askback_events.schema import Instant
 from askback_events.streams.inquiry import (
     InquiryCalled,
     InquiryConcluded,
-    InquiryContentDestroyed,
     InquiryFailed,
     InquiryOpened,
     QuestionAnswered,
@@ -25,7 +24,7 @@ inquiries = projection.table(
     Column("position", BigInteger, nullable=False),
     Column("person", Text, nullable=False),
     Column("kind", Text, nullable=False),
-    # `open`, `concluded`, `failed` or `destroyed`.
+    # `open`, `concluded` or `failed`.
     Column("status", Text, nullable=False),
     Column("key", Text),
     Column("probe", BigInteger),
@@ -58,8 +57,3 @@ def conclude(recorded: Recorded[InquiryConcluded]) -> Iterator[Change]:
     probe = ended.probe if isinstance(ended, QuestionAnswered) else None
     row = {"status": "concluded", "key": ended.key, "probe": probe, "lost_at": None}
     yield Update(inquiries, (ended.inquiry,), row)
-
-
-@projection.on(InquiryContentDestroyed)
-def destroy(recorded: Recorded[InquiryContentDestroyed]) -> Iterator[Change]:
-    yield Update(inquiries, (recorded.event.inquiry,), {"status": "destroyed"})

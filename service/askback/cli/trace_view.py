@@ -12,9 +12,15 @@ from askback.client.connect import Client, segment
 
 
 def show_trace(
-    client: Client, kind: Literal["explanation", "proposal"], id: str, as_json: bool, *, full: bool = False
+    client: Client,
+    kind: Literal["explanation", "proposal"],
+    id: str,
+    as_json: bool,
+    *,
+    full: bool = False,
+    purpose: str | None = None,
 ) -> None:
-    hydration = client.get(f"/v1/{kind}s/{segment(id)}/hydrate")
+    hydration = client.get(f"/v1/{kind}s/{segment(id)}/hydrate", purpose=purpose)
     if as_json:
         print_json(hydration)
     else:

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from askback.corrections.markers import Strength
+from askback.transcripts.digest import Format
 from askback.transcripts.redaction import redact
+from askback.view import View
 
 MOST_WORDS = 30
 MOST_CHARACTERS = 1000
@@ -35,16 +37,33 @@ def _in_utc(moment: datetime) -> datetime:
         raise ValueError("is out of range") from None
 
 
-_ShortText = Annotated[str, Field(max_length=MOST_CHARACTERS), AfterValidator(_short)]
+ShortText = Annotated[str, Field(max_length=MOST_CHARACTERS), AfterValidator(_short)]
 
 
 class Entry(BaseModel):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
     timestamp: Annotated[datetime, AfterValidator(_in_utc)]
-    failure: _ShortText
-    correction: _ShortText
-    context: _ShortText | None = None
+    failure: ShortText
+    correction: ShortText
+    context: ShortText | None = None
     tokens_wasted: int | None = Field(default=None, ge=0, le=10**12)
     source: Literal["user", "self"]
     strength: Strength
+
+
+class Place(View):
+    """Where a scan found a correction."""
+
+    format: Format
+    session: Annotated[str, Field(min_length=1, max_length=512), AfterValidator(redact)] = Field(
+        description="The agent's own id for the session."
+    )
+    turn: int = Field(ge=0, lt=2**31)
+    marker: str = Field(pattern=r"^[a-z-]{1,30}$")
+
+
+class Placed(Entry):
+    """What the vault keeps."""
+
+    found_in: Place | None = None

@@ -48,7 +48,9 @@ def parse(saved: bytes, name: str) -> Imported:
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    return "".join(entry.model_dump_json(exclude_none=True) + "\n" for entry in entries).encode()
+    return "".join(
+        entry.model_dump_json(include=set(Entry.model_fields), exclude_none=True) + "\n" for entry in entries
+    ).encode()
 
 
 def _decoded(saved: bytes, name: str) -> str:

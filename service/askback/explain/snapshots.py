@@ -48,9 +48,12 @@ def search_edits(service: Service, person: str, question: str, context: str) -> 
             )
             for passage in _code(snapshot.digest):
                 homes.setdefault(passage, snapshot)
+    nothing = None, Retrieved(passages=[], covered=False)
+    if not homes:
+        return nothing
     overall = Index(homes, similarity(service.settings.embeddings_folder)).search(question, context=context)
     if not overall.passages or not (overall.covered or context):
-        return None, Retrieved(passages=[], covered=False)
+        return nothing
     best = homes[overall.passages[0]]
     within = search_snapshot(service, best, question, context)
     return best, within.model_copy(update={"covered": overall.covered})

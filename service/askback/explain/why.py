@@ -2,8 +2,7 @@
 
 from askback.explain.markup import without_addresses
 from askback.explain.views import Exchange, Source
-from askback.inquiries.hydration import Exhibit, InquiryHydration, hydrate_inquiry
-from askback.inquiries.inquiry import own_inquiry
+from askback.inquiries.hydration import Exhibit, InquiryHydration, hydrate_inquiry, open_inquiry
 from askback.people.access import Caller
 from askback.service import Service
 
@@ -14,8 +13,8 @@ _SOURCES: dict[Source, str] = {
 }
 
 
-def why_explanation(service: Service, caller: Caller, id: str) -> InquiryHydration:
-    return hydrate_inquiry(service, own_inquiry(service.log, caller.id, "explanation", id), _story)
+def why_explanation(service: Service, caller: Caller, id: str, purpose: str | None = None) -> InquiryHydration:
+    return hydrate_inquiry(service, open_inquiry(service, caller, "explanation", id, purpose), _story)
 
 
 def _story(stored: str) -> tuple[str, list[Exhibit]]:

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from askback.backends.call import Fault
+from askback.capture.reasons import sentence
 from askback.capture.steps import Rule
 from askback.errors import Unavailable
 from askback.inquiries.inquiry import Inquiry, load_inquiry
@@ -85,7 +86,7 @@ class Conduct:
             held = reserve(self.service, self.person, _ACCOUNTS[self.opened.kind], self.recipe, request)
             self._append(self._started(held.bill, prompt), guard=held.guard)
         except CannotSpend as refusal:
-            raise _over_budget(refusal) from None
+            raise _not_sent(refusal) from None
         self._bill = held.bill
         with span(self.opened.kind):
             try:
@@ -144,9 +145,11 @@ class Conduct:
         self._version += len(events)
 
 
-def _over_budget(refusal: CannotSpend) -> Unavailable:
-    advice = f"Try again after {refusal.until:%Y-%m-%d %H:%M} UTC." if refusal.until else "Ask an admin."
-    return Unavailable(f"The budget does not allow this call ({refusal.reason}), so nothing was sent. {advice}")
+def _not_sent(refusal: CannotSpend) -> Unavailable:
+    # The sentence for a budget speaks of a session that waits, and an inquiry does not.
+    why = "The budget for model calls is used up." if refusal.reason == "over_budget" else sentence(refusal.reason)
+    when = f" Try again after {refusal.until:%Y-%m-%d %H:%M} UTC." if refusal.until else ""
+    return Unavailable(f"{why} Nothing was sent.{when}")
 
 
 def end_lost_calls(service: Service) -> None:

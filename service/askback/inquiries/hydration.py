@@ -8,8 +8,10 @@ from typing import Literal
 from msgspec.structs import asdict
 from pydantic import Field
 
+from askback.audit.access import look
 from askback.hydrate.views import RecipeSummary, TokenCounts, TraceView
-from askback.inquiries.inquiry import Inquiry
+from askback.inquiries.inquiry import Inquiry, load_inquiry, no_such_inquiry
+from askback.people.access import Caller, Permission
 from askback.recipes.recipe import Recipe
 from askback.recipes.registry import stored_recipe
 from askback.service import Service
@@ -47,13 +49,23 @@ Story = Callable[[str], tuple[str, list[Exhibit]]]
 """Turns a stored result into a summary and its evidence."""
 
 
-def hydrate_inquiry(service: Service, inquiry: Inquiry, story: Story, *, erased: bool = False) -> InquiryHydration:
+def open_inquiry(service: Service, caller: Caller, kind: InquiryKind, id: str, purpose: str | None) -> Inquiry:
+    """One's own, or anyone's for an auditor who states a purpose."""
+    inquiry = load_inquiry(service.log, kind, id)
+    if inquiry.person != caller.id:
+        if not caller.may(Permission.AUDIT):
+            raise no_such_inquiry(kind)
+        look(service, caller, inquiry.person, purpose, what=kind)
+    return inquiry
+
+
+def hydrate_inquiry(service: Service, inquiry: Inquiry, story: Story) -> InquiryHydration:
     recipe = stored_recipe(service, inquiry.opened.recipe)
     trace, concluded, failed = _trace(inquiry), inquiry.find(InquiryConcluded), inquiry.find(InquiryFailed)
     refs = [concluded and concluded.result, *((trace.call.request, trace.call.reply) if trace.call else ())]
     contents: dict[BlobRef, str] = {}
     with suppress(Erased):
-        contents = {} if erased else inquiry.locker(service).read_all(ref for ref in refs if ref)
+        contents = inquiry.locker(service).read_all(ref for ref in refs if ref)
     erased = any(refs) and not contents
     evidence: list[Exhibit] = []
     if erased:

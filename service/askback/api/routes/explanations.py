@@ -37,6 +37,8 @@ def get_explanation(service: TheService, caller: TheCaller, id: str) -> Explanat
 
 
 @router.get("/explanations/{id}/hydrate", responses=problems(404))
-def hydrate_explanation(service: TheService, caller: TheCaller, id: str) -> InquiryHydration:
+def hydrate_explanation(
+    service: TheService, caller: TheCaller, id: str, purpose: str | None = None
+) -> InquiryHydration:
     """What was retrieved, what the model was asked and said, and what was left out."""
-    return why_explanation(service, caller, id)
+    return why_explanation(service, caller, id, purpose)

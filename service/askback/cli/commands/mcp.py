@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import examples
+from askback.client.connect import connect
+from askback.errors import Invalid
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("claude mcp add askback -- askback mcp", "askback mcp --repo ."))
+def mcp(
+    repo: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Let `explain` search this working tree.", readable=False)
+    ] = None,
+) -> None:
+    """Serve askback's tools to a coding agent, over MCP on standard input and output."""
+    from askback.mcp_server.tools import tool_server
+
+    if repo and not repo.is_dir():
+        raise Invalid(f"{repo} is not a folder. Give the root of a working tree.")
+    with connect() as client:
+        tool_server(lambda _: client, repo).run("stdio")

@@ -1,0 +1,1 @@
+"""askback as tools for a coding agent, over the Model Context Protocol."""
