@@ -19,7 +19,9 @@ VERSION = "1"
 
 _SENTENCE = re.compile(r"[^\n]+?(?:[.?!](?=\s)|[。？！]|$)", re.MULTILINE)
 _ASKS = re.compile(r"[?？]\s*$|^\W*(why|how come|what does|explain)\b", re.IGNORECASE)
-_ARGUES = re.compile(r"^\W*(no|but|wait|stop)\b|\b(don't|do not|shouldn't|wrong|instead|not sure)\b", re.IGNORECASE)
+_ARGUES = re.compile(
+    r"^\W*(no|but|wait|stop)\b|\b(don['’]t|do not|shouldn['’]t|wrong|instead|not sure)\b", re.IGNORECASE
+)
 _LONGEST_QUOTE = 300
 
 
@@ -78,9 +80,9 @@ class CatalogAuthor:
                 continue
             for sentence in filter(entry.mentioned_in, _SENTENCE.findall(turn.text)):
                 if _ASKS.search(sentence):
-                    return "asked_why", index, sentence.strip()[:_LONGEST_QUOTE]
+                    return "asked_why", index, _quoted(entry, sentence)
                 if turn.refusal or _ARGUES.search(sentence):
-                    return "pushed_back", index, sentence.strip()[:_LONGEST_QUOTE]
+                    return "pushed_back", index, _quoted(entry, sentence)
         return None
 
     def _misconception(self, moment: Moment) -> Seed:
@@ -112,3 +114,9 @@ class CatalogAuthor:
         entry = self.catalog.entries[moment.mechanism]
         assert moment.citation, "every catalog moment cites its match"
         return [entry.question(index, moment.citation.place) for index in range(len(entry.questions))]
+
+
+def _quoted(entry: Entry, sentence: str) -> str:
+    """Of a long sentence, the part that names the mechanism."""
+    sentence = sentence.strip()
+    return sentence if len(sentence) <= _LONGEST_QUOTE else entry.mentioned_in(sentence) or ""

@@ -1,0 +1,54 @@
+"""The pipeline with no database: steps that are taken at once, and a record of what each model was shown."""
+
+from askback.capture.case import Case
+from askback.capture.catalog_author import CatalogAuthor
+from askback.capture.findings import History
+from askback.capture.material import Limits
+from askback.capture.model_author import ModelAuthor
+from askback.capture.pipeline import capture
+from askback.catalog import library
+from tests.support.scripted_author import CLAIM, DRAFT, KEY, moment, ruling_for, triaged
+
+
+def case(digest, history=None, **fields):
+    """A mechanism's fingerprint is its name, so that a history can be written by hand."""
+    return Case(digest, lambda: history or History(), fingerprint=str, salt="salt", **fields)
+
+
+class Steps:
+    """Each keyword is a prompt's reply: a value, a function of the consultation, or a list to give in turn."""
+
+    def __init__(self, **replies):
+        seed = {"truth": "One list is shared by every call.", "claim": CLAIM}
+        self.replies = {"triage": triaged(moment()), "seed": seed, "draft": DRAFT, "verify": ruling_for(KEY)} | replies
+        self.taken = {}
+        self.consulted = []
+
+    def rule(self, stage, rule, decide):
+        return self._take((stage, 0), decide())
+
+    def model(self, stage, part, consultation):
+        reply = self.replies[consultation.prompt]
+        if isinstance(reply, list):
+            reply = reply[len(self.shown(consultation.prompt))]
+        self.consulted.append(consultation)
+        reply = reply(consultation) if callable(reply) else reply
+        return self._take((stage, part), consultation.judge(consultation.reply.model_validate(reply)))
+
+    def shown(self, prompt):
+        return [asked.material for asked in self.consulted if asked.prompt == prompt]
+
+    def _take(self, step, finding):
+        assert step not in self.taken, "a durable run would read the first result back"
+        self.taken[step] = finding
+        return finding
+
+
+def by_model(given, *, limits=None, **replies):
+    steps = Steps(**replies)
+    return capture(given, ModelAuthor(given, limits or Limits(), steps, guesses="guess" in replies), steps), steps
+
+
+def by_catalog(given):
+    steps = Steps()
+    return capture(given, CatalogAuthor(given, library.load(), steps), steps), steps
