@@ -86,7 +86,7 @@ def _hook(agent: Agent, watch: Watch | None, newest: Sequence[Candidate], book: 
     since = fired or (watch.since if watch else now)
     if any(since < each.modified < now - _SETTLED for each in newest):
         advice = f"{agent.next_step or ''} `askback watch` captures what a hook misses.".strip()
-        return check("warning", "Sessions have ended that the hook did not report.", advice)
+        return check("warning", "Sessions have gone quiet that the hook did not report.", advice)
     last = f"last reported a session on {fired.astimezone():%Y-%m-%d at %H:%M}" if fired else "has not fired yet"
     return check("ok", f"The hook is installed, and {last}.", None if fired else agent.next_step)
 

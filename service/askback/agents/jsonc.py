@@ -1,6 +1,6 @@
 """Edits JSON in place. A settings file is someone's own, so each byte that an edit does not concern stays as it is.
 
-Comments and trailing commas are accepted. No library was found that keeps them and also edits by position.
+Comments and trailing commas are accepted.
 """
 
 import json
@@ -72,7 +72,8 @@ def appended(text: str, container: Node, key: str | None, value: object) -> str:
 def removed(text: str, container: Node, member: Member) -> str:
     """The reverse of `appended`. Comments beside the member stay."""
     start, end = len(text[: member.start].rstrip()), member.node.end
-    if "//" in text[text.rfind("\n", 0, start) + 1 : start] and not re.match(r",?[ \t]*\r?\n", text[end:]):
+    after_comment = "\n" in text[start : member.start] and "//" in text[text.rfind("\n", 0, start) + 1 : start]
+    if after_comment and not re.match(r",?[ \t]*\r?\n", text[end:]):
         start = member.start  # That line break ends a comment, which would otherwise swallow what follows.
     if member.comma is not None:
         return text[:start] + text[end : member.comma] + text[member.comma + 1 :]

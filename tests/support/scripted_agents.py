@@ -1,0 +1,80 @@
+"""A model for real coding agents: whichever asks, it writes cart.py with that agent's own tool, and says so."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.model_wire import stream_of
+from tests.support.sessions import CART
+
+DONE = "I added add_item to cart.py."
+
+
+@contextmanager
+def agents_model(path):
+    """Yields its address. `path` is where cart.py is to be written."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            speak = _messages if "messages" in body else _responses if "input" in body else _gemini
+            streamed = body.get("stream") or "alt=sse" in self.path
+            data = speak(body, str(path), streamed).encode()
+            with suppress(ConnectionError):
+                self.send_response(200)
+                self.send_header("content-type", "text/event-stream" if streamed else "application/json")
+                self.send_header("content-length", str(len(data)))
+                self.end_headers()
+                self.wfile.write(data)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def _messages(body, path, streamed):
+    tool = next((tool for tool in body.get("tools", []) if tool["name"].lower() == "write"), None)
+    block, reason = {"type": "text", "text": DONE}, "end_turn"
+    if tool and '"tool_result"' not in json.dumps(body["messages"]):
+        where = next(name for name in tool["input_schema"]["properties"] if "path" in name.lower())
+        given = {where: path, "content": CART}
+        block, reason = {"type": "tool_use", "id": "toolu_1", "name": tool["name"], "input": given}, "tool_use"
+    message = {
+        "id": f"msg_{len(body['messages'])}",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": [block],
+        "stop_reason": reason,
+        "stop_sequence": None,
+        "usage": {"input_tokens": 10, "output_tokens": 10},
+    }
+    return stream_of(message) if streamed else json.dumps(message)
+
+
+def _responses(body, path, streamed):
+    item = {"type": "message", "role": "assistant", "id": "m1", "content": [{"type": "output_text", "text": DONE}]}
+    if not any(each.get("type", "").endswith("_output") for each in body["input"]):
+        added = "".join(f"+{line}\n" for line in CART.splitlines())
+        patch = f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch"
+        script = f"await tools.apply_patch({json.dumps(patch)})"
+        item = {"type": "custom_tool_call", "call_id": "c1", "name": "exec", "input": script}
+    events = [
+        {"type": "response.created", "response": {"id": "r1"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": "r1"}},
+    ]
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def _gemini(body, path, streamed):
+    part = {"text": DONE}
+    if body.get("tools") and "functionResponse" not in json.dumps(body["contents"]):
+        part = {"functionCall": {"name": "write_file", "args": {"file_path": path, "content": CART}}}
+    reply = json.dumps({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
+    return f"data: {reply}\n\n" if streamed else reply
