@@ -164,3 +164,16 @@ def test_malformed_input_is_the_clients_fault(world, route, body):
     response = http.post(f"/v1/{route}", content=json.dumps(body), headers={"Content-Type": "application/json"})
 
     assert response.status_code in (404, 422)
+
+
+def test_an_entry_that_redaction_changes_never_makes_the_log_unreadable(world):
+    http = world.http(world.person("ada"))
+    entry = {"timestamp": "2026-01-05T10:00:00Z", "correction": "x", "source": "user", "strength": "strong"}
+    place = {"format": "pi", "session": "\0", "turn": 2, "marker": "no"}
+    grows = "https://u:tulip42x@db/".ljust(1000, "x")
+
+    too_long = http.post("/v1/corrections/batch", json={"entries": [entry | {"failure": grows}]})
+    http.post("/v1/corrections/batch", json={"entries": [entry | {"failure": "x", "found_in": place}]})
+
+    assert too_long.status_code == 422
+    assert http.get("/v1/corrections/status").json()["entries"] == 1

@@ -22,12 +22,19 @@ def shortened(text: str) -> str:
 
 
 def _short(text: str) -> str:
-    words = redact(text).split()
+    words = redact(" ".join(text.split())).split()
     if not words:
         raise ValueError("must not be empty")
     if len(words) > MOST_WORDS:
         raise ValueError(f"has {len(words)} words, and may have {MOST_WORDS} at most")
+    if len(" ".join(words)) > MOST_CHARACTERS:
+        raise ValueError(f"is over {MOST_CHARACTERS} characters once its secrets are redacted")
     return " ".join(words)
+
+
+def _session_id(text: str) -> str:
+    """As `scrub` leaves it, so that it names the same session as a capture does."""
+    return redact(text)[:512] or "\ufffd"
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -56,7 +63,7 @@ class Place(View):
     """Where a scan found a correction."""
 
     format: Format
-    session: Annotated[str, Field(min_length=1, max_length=512), AfterValidator(redact)] = Field(
+    session: Annotated[str, Field(min_length=1, max_length=512), AfterValidator(_session_id)] = Field(
         description="The agent's own id for the session."
     )
     turn: int = Field(ge=0, lt=2**31)

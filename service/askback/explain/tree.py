@@ -76,10 +76,10 @@ def checked_again(passages: Iterable[Passage]) -> list[Passage]:
     for passage in passages:
         path = PurePosixPath(passage.path.replace("\\", "/"))
         hidden = path.is_absolute() or any(part.startswith(".") for part in path.parts)
+        secret = _is_secret(path) or redact(passage.path) != passage.path or _PRIVATE_KEY.search(passage.text)
         text = redact(passage.text)
-        if not (hidden or _is_secret(path) or _PRIVATE_KEY.search(passage.text) or len(text) > LONGEST_TEXT):
-            redacted = {"path": redact(passage.path), "text": text, "symbol": redact(passage.symbol)[:200]}
-            kept.append(passage.model_copy(update=redacted))
+        if not hidden and not secret and len(text) <= LONGEST_TEXT:
+            kept.append(passage.model_copy(update={"text": text, "symbol": redact(passage.symbol)[:200]}))
     return kept
 
 

@@ -35,20 +35,29 @@ def scan(
     from askback.cli import corrections_view
     from askback.cli.screen import show
     from askback.corrections import mining
-    from askback.corrections.suggestions import suggestions
+    from askback.corrections.suggestions import Suggestion, suggestions
+    from askback.transcripts.digest import Digest
     from askback.transcripts.reading import Unread, read_all
 
-    found = list(read_all(paths))
-    unread = [each.reason for each in found if isinstance(each, Unread)]
-    digests = [each for each in found if not isinstance(each, Unread)]
-    result = mining.scan(digests).model_dump(mode="json")
-    if review and digests:
+    unread: list[str] = []
+    suggested: list[Suggestion] = []
+
+    def one_at_a_time() -> Iterator[Digest]:
+        for found in read_all(paths):
+            if isinstance(found, Unread):
+                unread.append(found.reason)
+            else:
+                suggested.extend(suggestions(found) if review else ())
+                yield found
+
+    result = mining.scan(one_at_a_time()).model_dump(mode="json")
+    if review and result["sessions"]:
         with connect() as client:
             logged = [item["found_in"] for item in _all_corrections(client)]
-            new = (each for digest in digests for each in suggestions(digest) if each.place.model_dump() not in logged)
+            new = (each for each in suggested if each.place.model_dump() not in logged)
             entries = [entry.model_dump(mode="json") for entry in corrections_view.review(new)]
             result |= _log(client, "/v1/corrections/batch", {"entries": entries}, as_json)
-    elif digests and not as_json:
+    elif result["sessions"] and not as_json:
         show(*corrections_view.scan_view(result))
     if unread:
         raise Failed("\n".join(unread), result)
