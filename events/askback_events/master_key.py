@@ -87,16 +87,18 @@ class MasterKeys:
         """Whole or not at all, and readable by whoever could read the master key."""
         try:
             like = self.path.stat()
-            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".key-")
+            draft = path.with_name(".key-rotating")  # One name, so that a crash leaves no stray key for long.
+            draft.unlink(missing_ok=True)
+            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             with os.fdopen(descriptor, "w") as file:
                 file.writelines(f"{key.hex()}\n" for key in content)
                 file.flush()
                 os.fsync(descriptor)
-            Path(draft).chmod(stat.S_IMODE(like.st_mode))
+            draft.chmod(stat.S_IMODE(like.st_mode))
             if os.name == "posix":
                 with suppress(PermissionError):
                     os.chown(draft, like.st_uid, like.st_gid)
-            Path(draft).replace(path)
+            draft.replace(path)
             sync_folder(path.parent)
         except OSError as error:
             raise StoreError(

@@ -183,7 +183,8 @@ class Vault:
 
     def key_id(self, owner: str, scope: str = _OWN_SCOPE) -> str | None:
         with self.database.read() as connection:
-            return connection.scalar(select(keys.c.id).where(keys.c.owner == owner, keys.c.scope == scope))
+            id: str | None = connection.scalar(select(keys.c.id).where(keys.c.owner == owner, keys.c.scope == scope))
+        return id
 
     def signing_seed(self) -> bytes:
         """Derived from the deployment's own key, so that the log keeps its public key when the master key changes."""

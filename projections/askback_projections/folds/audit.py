@@ -60,11 +60,13 @@ def step(recorded: Recorded[Traced]) -> Iterator[Change]:
     yield _decision(recorded, event.trace, run=run, recipe=event.bill.recipe if event.bill else None)
 
 
-@projection.on(ProbeAnswered)
-@projection.on(ProbeRekeyed)
 def grade(recorded: Recorded[ProbeAnswered | ProbeRekeyed]) -> Iterator[Change]:
     event = recorded.event
     yield _decision(recorded, event.trace, probe=event.probe, recipe=event.labels.recipe)
+
+
+projection.on(ProbeAnswered)(grade)
+projection.on(ProbeRekeyed)(grade)
 
 
 def _decision(recorded: Recorded[Event], trace: ReasoningTrace, **about: str | int | None) -> Put:

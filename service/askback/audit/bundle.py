@@ -109,8 +109,8 @@ def check_bundle(saved: bytes, verifier: Verifier) -> Checked:
         events = [_proved(event, checkpoint) for event in bundle.events]
         contents = dict(_opened(bundle.contents, events))
         rebuilt = _rebuilt(bundle, events, contents)
-        if place := false_claim(bundle.hydration, rebuilt.model_dump(mode="json")):
-            raise BadBundle(f"The hydration's `{place}` is not what the proved events and contents give.")
+        if untrue := false_claim(bundle.hydration, rebuilt.model_dump(mode="json")):
+            raise BadBundle(f"The hydration's `{untrue}` is not what the proved events and contents give.")
         _check_signature(fields, bundle.signature, verifier)
     except (BadNote, UnreadableEvent) as error:
         raise BadBundle(str(error)) from None

@@ -6,8 +6,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, TableClause, bindparam, column, delete, insert, inspect, select, table
 
-from askback.audit.leftovers import scrub_database
+from askback.audit.leftovers import clear_home, scrub_database
+from askback.audit.reading import names_of
 from askback.audit.tables import unswept
+from askback.people.access import LOCAL_NAME
 from askback.people.tables import people
 from askback.probes.probe import load_probe
 from askback.runs.driver import stop
@@ -26,6 +28,10 @@ from askback_projections.projection import all_projections
 def destroy_person(service: Service, person: str, actor: str | None) -> None:
     """The event, and the deletion of the person's keys, blobs, name and rows, are one transaction."""
     personal = _personal_tables(service)
+    with service.database.read() as connection:
+        is_local = names_of(connection, [person]).get(person) == LOCAL_NAME
+    if is_local:  # First, since afterwards nothing says whose home this was.
+        clear_home(service.settings.home.expanduser())
 
     def destroy(connection: Connection) -> None:
         service.vault.destroy(connection, person)

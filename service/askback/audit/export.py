@@ -18,6 +18,7 @@ from askback_events import codec
 from askback_events.event import Event, Recorded
 from askback_events.schema import events
 from askback_events.streams.access import ContentOpened
+from askback_events.streams.probe import ProbeReinstated
 from askback_events.trace import BlobRef
 from askback_events.vault import blob_refs
 from askback_events.vocabulary import Role
@@ -75,10 +76,8 @@ def _withheld(service: Service, caller: Caller, page: Sequence[Recorded[Event]])
 
 
 def _run_behind(service: Service, recorded: Recorded[Event]) -> str | None:
-    """An event belongs with the run or the probe that it names, or that the first event of its stream names."""
-    event = recorded.event
-    if not hasattr(event, "run") and not hasattr(event, "probe"):
-        event = service.log.stream(recorded.stream)[0].event
+    """An event belongs with the run or the probe that it names, whichever feature wrote it."""
+    event = recorded.event.minted if isinstance(recorded.event, ProbeReinstated) else recorded.event
     run: str | None = getattr(event, "run", None)
     probe: int | None = getattr(event, "probe", None)
     return run or (load_probe(service.log, probe).minted.event.run if probe else None)

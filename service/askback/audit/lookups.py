@@ -185,7 +185,7 @@ def _conditions(wanted: Search, subject: str | None, cursor: int | None) -> list
     return conditions
 
 
-def _decision(service: Service, recorded: Recorded[Any], row: Row[Any]) -> Decision:
+def _decision(service: Service, recorded: Recorded[Any], row: Row[*tuple[Any, ...]]) -> Decision:
     trace: ReasoningTrace = recorded.event.trace
     call, sent = trace.call, None
     if call and row.sent:

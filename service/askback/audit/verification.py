@@ -118,7 +118,7 @@ def _walk(
     check.keys()
 
 
-def _checked(connection: Connection, row: Row[Any], tree: Frontier) -> Recorded[Event]:
+def _checked(connection: Connection, row: Row[*tuple[Any, ...]], tree: Frontier) -> Recorded[Event]:
     position = tree.size + 1
     if row.position != position:
         raise _missing(position)

@@ -10,20 +10,29 @@ from rich.table import Table
 
 from askback.cli.asking import options_view
 from askback.cli.output import Json
-from askback.cli.screen import dollars, prose, table, text
+from askback.cli.screen import dollars, prose, table, text, when
 
 _DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
 _LONGEST_TURN = 600
+_RERUNS = {
+    "reproduced": ("The rules give the same result", "green"),
+    "differs": ("The rules give ANOTHER result", "bold red"),
+    "version_gone": ("This askback no longer has that version of the rules", "yellow"),
+}
 
 
 def why_view(hydration: Json, *, full: bool) -> Iterator[RenderableType]:
     yield prose(hydration["summary"], "bold")
     sections: dict[str, list[RenderableType]] = {
         "The question": _question(hydration["probe"]),
+        "The dispute": _dispute(hydration["probe"]),
+        "It comes back to": _related(hydration["follows"]) if hydration["follows"] else [],
+        "Versions": [part for change in hydration["replacements"] for part in _versions(change)],
         "The evidence": [_evidence(item, full) for item in hydration["evidence"]],
         "Candidates": [_candidates(hydration["candidates"])] if hydration["candidates"] else [],
         "Gates": list(_gates(hydration["gates"])),
         "Stages": [_stages(hydration["stages"]), *_failures(hydration["stages"])],
+        "Run again today": list(_reruns(hydration["reruns"])),
         "Requests and replies": list(_exchanges(hydration["stages"])) if full else [],
         "Withheld": [text(note) for note in hydration["withheld"]],
     }
@@ -49,6 +58,44 @@ def _question(probe: Json | None) -> list[RenderableType]:
     if probe["objection"]:
         parts.append(text(f"Objection: {probe['objection']}", "italic"))
     return parts
+
+
+def _dispute(probe: Json | None) -> list[RenderableType]:
+    dispute = probe["dispute"] if probe else None
+    if not probe or not dispute:
+        return []
+    state = "It is still open." if dispute["state"] == "open" else f"Result: {dispute['state']}."
+    if dispute["state"] == "rekeyed" and probe["key"]:
+        state = f"The key was changed from {dispute['disputed_key']} to {probe['key']}."
+    said = {"Argument": dispute["argument"], "The admin's note": dispute["note"]}
+    return [
+        text(f"Opened {when(dispute['opened_at'])}. {state}"),
+        *(text(f"{label}: {words}", "italic") for label, words in said.items() if words),
+    ]
+
+
+def _related(probe: Json) -> list[RenderableType]:
+    by = probe["model"] or "rule"
+    heading = text(
+        f"Probe {probe['id']}, {probe['status'].replace('_', ' ')}; recipe {probe['recipe']}, by {by}", "dim"
+    )
+    question = [Padding.indent(prose(probe["question"]), 2)] if probe["question"] else []
+    return [heading, *question, *([options_view(probe["options"])] if probe["options"] else [])]
+
+
+def _versions(change: Json) -> Iterator[RenderableType]:
+    yield from _related(change["old"])
+    yield text(f"{when(change['promoted_at'])}: {change['promoted_by']} promoted replay {change['replay']}.", "bold")
+    if change["new"]:
+        yield from _related(change["new"])
+    if change["rolled_back_at"]:
+        yield text(f"{when(change['rolled_back_at'])}: {change['rolled_back_by']} rolled it back.", "bold")
+
+
+def _reruns(reruns: list[Json]) -> Iterator[RenderableType]:
+    for result, (label, style) in _RERUNS.items():
+        if stages := dict.fromkeys(rerun["stage"] for rerun in reruns if rerun["result"] == result):
+            yield text(f"{label}: {', '.join(stages)}.", style)
 
 
 def _evidence(item: Json, full: bool) -> RenderableType:
@@ -102,7 +149,7 @@ def _gates(gates: list[Json]) -> Iterator[RenderableType]:
 
 
 def _stages(stages: list[Json]) -> RenderableType:
-    billed = any(stage["trace"]["kind"] == "model" for stage in stages)
+    billed = any(stage["trace"]["kind"] != "rule" for stage in stages)
     rows = table("stage", "by", "version", *(("tokens in/out", "cost") if billed else ()), "ms")
     for stage in stages:
         trace = stage["trace"]

@@ -7,6 +7,7 @@ from askback.capture.findings import Minted
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.records import records_of
 from askback.hydrate.spoilers import Waiting
+from askback.probes.probe import Probe, load_probe
 from askback.recipes.registry import stored_recipe
 from askback.runs.cases import mechanism_hash
 from askback.runs.run import Run
@@ -39,13 +40,15 @@ def probe_from(service: Service, run: Run) -> int | None:
         return run.finished.event.probe if run.finished else None
     promoted = select(probes.c.probe).where(probes.c.person == run.person, probes.c.run == run.id)
     with service.database.read() as connection:
-        return connection.scalar(promoted.order_by(probes.c.probe.desc()))
+        probe: int | None = connection.scalar(promoted)
+    return probe
 
 
 def waiting_for(service: Service, person: str) -> Waiting:
-    unsettled = probes.c.status == "pending", probes.c.expires_at > service.now()
+    unanswered = probes.c.status.in_(["pending", "withdrawn"]), probes.c.expires_at > service.now()
     with service.database.read() as connection:
-        rows = connection.execute(select(probes).where(probes.c.person == person, *unsettled)).all()
+        found = connection.execute(select(probes).where(probes.c.person == person, *unanswered)).all()
+    rows = [row for row in found if row.status == "pending" or _may_return(load_probe(service.log, row.probe))]
     contents = service.vault.disclose(person, (BlobRef(row.content_id, row.content_sha256) for row in rows))
     fingerprint = service.vault.fingerprints(person)
     mechanisms = {row.mechanism for row in rows}
@@ -55,4 +58,12 @@ def waiting_for(service: Service, person: str) -> Waiting:
         questions={Minted.model_validate_json(sealed.open()).question.text for sealed in contents},
         sessions={row.session for row in rows},
         fresh_sessions={row.session for row in rows if row.follows is None},
+    )
+
+
+def _may_return(probe: Probe) -> bool:
+    """A rollback reinstates a probe that a promoted recipe was silent about. With a replacement, that one waits."""
+    settled = probe.settled
+    return settled is None or (
+        isinstance(settled, ProbeWithdrawn) and settled.reason == "replaced" and settled.replaced_by is None
     )

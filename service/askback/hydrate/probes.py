@@ -1,11 +1,14 @@
 """The probe in a hydration: its question, what became of it, and the probes that it follows or replaces."""
 
+from collections.abc import Iterable, Iterator
+
 from askback.capture.findings import Minted, Seed
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.spoilers import Spoilers
 from askback.hydrate.views import DisputeView, ProbeView, RelatedProbe, Replacement
 from askback.probes.grading import Answer, key_letter
 from askback.probes.probe import Probe
+from askback_events.event import Event, Recorded
 from askback_events.streams.probe import ProbeReinstated, ProbeRekeyed, ProbeWithdrawn
 
 
@@ -44,33 +47,34 @@ def followed(dossier: Dossier, spoilers: Spoilers) -> RelatedProbe | None:
 
 
 def replacements(dossier: Dossier, spoilers: Spoilers) -> list[Replacement]:
-    """Each promotion that put this probe in another's place, or another in its place. Oldest first."""
+    """Each promotion that put this probe in another's place, or took it out of the queue. Oldest first."""
     probe = dossier.probe
     if probe is None:
         return []
     known = {**dossier.records.related, probe.id: probe}
     found = []
-    for old in known.values():
-        for recorded in old.events:
-            event = recorded.event
-            if not isinstance(event, ProbeWithdrawn) or event.replaced_by not in known or event.reason != "replaced":
-                continue
-            if probe.id not in (old.id, event.replaced_by):
-                continue
+    for old, recorded, withdrawn in _withdrawals(known.values()):
+        if withdrawn.reason == "replaced" and probe.id in (old.id, withdrawn.replaced_by):
             later = old.events[recorded.version :]
             undone = next((each for each in later if isinstance(each.event, ProbeReinstated)), None)
-            found.append(
-                Replacement(
-                    replay=event.replay,
-                    promoted_at=recorded.at,
-                    promoted_by=dossier.names.get(recorded.actor, recorded.actor),
-                    rolled_back_at=undone.at if undone else None,
-                    rolled_back_by=dossier.names.get(undone.actor, undone.actor) if undone else None,
-                    old=_related(dossier, old, spoilers),
-                    new=_related(dossier, known[event.replaced_by], spoilers),
-                )
+            change = Replacement(
+                replay=withdrawn.replay,
+                promoted_at=recorded.at,
+                promoted_by=dossier.names.get(recorded.actor, recorded.actor),
+                rolled_back_at=undone.at if undone else None,
+                rolled_back_by=dossier.names.get(undone.actor, undone.actor) if undone else None,
+                old=_related(dossier, old, spoilers),
+                new=_related(dossier, known[withdrawn.replaced_by], spoilers) if withdrawn.replaced_by else None,
             )
-    return sorted(found, key=lambda each: each.promoted_at)
+            found.append(change)
+    return found
+
+
+def _withdrawals(probes: Iterable[Probe]) -> Iterator[tuple[Probe, Recorded[Event], ProbeWithdrawn]]:
+    for probe in probes:
+        for recorded in probe.events:
+            if isinstance(recorded.event, ProbeWithdrawn):
+                yield probe, recorded, recorded.event
 
 
 def _related(dossier: Dossier, probe: Probe, spoilers: Spoilers) -> RelatedProbe:

@@ -78,12 +78,13 @@ def _hidden_until(dossier: Dossier, waiting: Waiting) -> str | None:
         return "until the probe is settled"
     if own and not probe and _may_yet_mint(dossier):
         return "while this run may still become a probe"
+    answered = own and probe is not None and probe.answer is not None
+    if not answered and run.requested.event.session in waiting.sessions:
+        return "while a probe from this session may still be answered"
     if not _questions(dossier).isdisjoint(waiting.questions):
         return "until the same question, which is waiting for you, is settled"
-    if own and probe and probe.answer:
+    if answered:
         return None  # Its key was shown with the result, to be learned from.
-    if run.requested.event.session in waiting.sessions:
-        return "until the probe that is waiting from this session is settled"
     if dossier.chosen and waiting.is_about(dossier.chosen.mechanism):
         return "until your probe about the same thing is settled"
     return None

@@ -21,6 +21,7 @@ _ENDINGS = {
 }
 
 _WITHDRAWALS = {
+    "erased": "It was withdrawn unanswered, because its content was destroyed.",
     "code_removed": "It was withdrawn unanswered, because the code that it asks about was removed.",
     "miss_overturned": "It was withdrawn unanswered, because the miss that it came back to was overturned.",
 }
@@ -67,6 +68,8 @@ def _fate(dossier: Dossier, probe: Probe) -> list[str | None]:
 def _replaced(change: Replacement) -> str:
     promoted = f"{change.promoted_by or 'askback'} promoted replay {change.replay}"
     undone = f", which {change.rolled_back_by or 'askback'} rolled back" if change.rolled_back_at else ""
+    if change.new is None:
+        return f"It left the queue when {promoted}{undone}: that recipe asks nothing here."
     return f"Probe {change.new.id} took the place of probe {change.old.id} when {promoted}{undone}."
 
 

@@ -141,7 +141,7 @@ class Replacement(View):
     rolled_back_at: datetime | None
     rolled_back_by: str | None
     old: RelatedProbe
-    new: RelatedProbe
+    new: RelatedProbe | None = Field(description="Null if the promoted recipe asks nothing about this session.")
 
 
 class ProbeView(View):

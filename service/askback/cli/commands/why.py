@@ -1,29 +1,45 @@
+import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from askback.cli.output import AsJson, examples, print_json
-from askback.client.connect import connect, segment
+from askback.client.connect import Query, connect, segment
 
 app = typer.Typer()
 
 
-@app.command(epilog=examples("askback why 12", "askback why 12 --full", "askback why --session 3fa85f6457174562"))
+@app.command(
+    epilog=examples(
+        "askback why 12",
+        "askback why --session 3fa85f6457174562",
+        'askback why 12 --purpose "Review of probe quality" --export probe-12.json',
+    )
+)
 def why(
     probe: Annotated[int | None, typer.Argument(metavar="[ID]", help="A probe's id.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="Explain a session's verdict instead.")] = None,
     revision: Annotated[int | None, typer.Option(help="With --session: an earlier revision, from 1.")] = None,
+    run: Annotated[str | None, typer.Option(metavar="ID", help="Explain any run, such as a replay's.")] = None,
+    purpose: Annotated[str | None, typer.Option(help="Auditors: why you open someone else's. They see it.")] = None,
+    export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an evidence bundle instead.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Also show each prompt, request and reply.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show why a probe was asked, or why a session led to none."""
-    if (probe is None) == (session is None):
-        raise typer.BadParameter("Give either a probe's id or --session.")
+    named = {kind: id for kind, id in {"probes": probe, "sessions": session, "runs": run}.items() if id is not None}
+    if len(named) != 1:
+        raise typer.BadParameter("Give one of a probe's id, --session and --run.")
+    if revision is not None and session is None:
+        raise typer.BadParameter("--revision goes only with --session.")
+    [(kind, id)] = named.items()
+    path = f"/v1/{kind}/{segment(str(id))}"
+    if export:
+        _export(path, export, as_json, revision=revision, purpose=purpose)
+        return
     with connect() as client:
-        if session is None:
-            hydration = client.get(f"/v1/probes/{probe}/hydrate")
-        else:
-            hydration = client.get(f"/v1/sessions/{segment(session)}/hydrate", revision=revision)
+        hydration = client.get(f"{path}/hydrate", revision=revision, purpose=purpose)
     if as_json:
         print_json(hydration)
         return
@@ -31,3 +47,27 @@ def why(
     from askback.cli.why_view import why_view
 
     show(*why_view(hydration, full=full))
+
+
+def _export(path: str, file: Path, as_json: bool, **query: Query) -> None:
+    from askback.agents.saving import save
+    from askback.audit.witness import Witness
+    from askback.cli.notes import print_note
+    from askback.cli.screen import show
+
+    witness = Witness()
+    with connect() as client:
+        exported = client.get(f"{path}/bundle", **query)
+        bundle, public_key = exported["bundle"], exported["public_key"]
+        save(file, f"{json.dumps(bundle, indent=1, ensure_ascii=False)}\n".encode())
+        witness.see(client, bundle["checkpoint"], public_key)
+    if as_json:
+        print_json({**bundle["hydration"], "bundle": str(file), "public_key": public_key})
+        return
+    show(f"Wrote {file}, with {len(bundle['events'])} events and {len(bundle['contents'])} contents.")
+    if bundle["withheld_stages"]:
+        show("It leaves out whatever could give away a probe that is waiting for you.")
+    else:
+        show("Whoever has it can read the session's redacted transcript.")
+    show("`askback verify-bundle FILE --key PUBLIC_KEY` checks it anywhere. The log's public key:")
+    print_note(f"{public_key}\n")

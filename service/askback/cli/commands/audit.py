@@ -1,0 +1,74 @@
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer(name="audit", help="Look-ups for auditors. Each one is recorded.", no_args_is_help=True)
+
+Purpose = Annotated[str, typer.Option(help="Why you are looking. It is recorded.")]
+Limit = Annotated[int, typer.Option(min=1, max=200, help="How many to show.")]
+Cursor = Annotated[int | None, typer.Option(help="Show those before this position.")]
+
+
+@app.command(
+    epilog=examples(
+        'askback audit search --person NAME --since 2026-03-01 --purpose "Their complaint"',
+        'askback audit search --sent --backend anthropic --purpose "Vendor review"',
+    )
+)
+def search(
+    purpose: Purpose,
+    person: Annotated[str | None, typer.Option(help="A name or an id. They see that you searched.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="A date or an ISO time; UTC by default.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Before this date or time.")] = None,
+    recipe: Annotated[str | None, typer.Option(metavar="ID", help="A recipe's id.")] = None,
+    prompt_version: Annotated[str | None, typer.Option(help="A prompt's version, or a rule's.")] = None,
+    model: Annotated[str | None, typer.Option(help="As asked for, or as it answered.")] = None,
+    backend: Annotated[str | None, typer.Option(help="Such as anthropic.")] = None,
+    snapshot: Annotated[str | None, typer.Option(metavar="ID", help="Every decision that used it.")] = None,
+    sent: Annotated[bool, typer.Option("--sent", help="Only what was sent to a provider.")] = False,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find decisions, newest first. `askback why --run ID` opens one."""
+    with connect() as client:
+        page = client.get(
+            "/v1/audit/decisions",
+            purpose=purpose,
+            person=person,
+            since=since,
+            until=until,
+            recipe=recipe,
+            prompt_version=prompt_version,
+            model=model,
+            backend=backend,
+            snapshot=snapshot,
+            sent=sent,
+            limit=limit,
+            cursor=cursor,
+        )
+    if as_json:
+        print_json(page)
+        return
+    from askback.cli.audit_view import decisions_view, more, sent_view
+    from askback.cli.screen import show
+
+    view = sent_view if sent else decisions_view
+    show(view(page["items"]) if page["items"] else "No decision meets those conditions.", *more(page))
+
+
+@app.command(epilog=examples('askback audit looks --purpose "Quarterly review of access"'))
+def looks(purpose: Purpose, limit: Limit = 50, cursor: Cursor = None, as_json: AsJson = False) -> None:
+    """List every look by anyone, newest first."""
+    with connect() as client:
+        page = client.get("/v1/audit/looks", purpose=purpose, limit=limit, cursor=cursor)
+    if as_json:
+        print_json(page)
+        return
+    from askback.cli.audit_view import looks_view, more
+    from askback.cli.screen import show
+
+    show(looks_view(page["items"]), *more(page))

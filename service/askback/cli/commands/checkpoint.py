@@ -1,0 +1,30 @@
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("askback checkpoint > checkpoint.txt", "askback verify --checkpoint checkpoint.txt"))
+def checkpoint(
+    accept: Annotated[bool, typer.Option("--accept", help="Trust a log that does not extend the last seen.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print a signed checkpoint of the log. Keep it: it is what shows a later rewrite."""
+    from askback.audit.witness import Witness
+
+    witness = Witness()
+    with connect() as client:
+        signed = client.post("/v1/checkpoints")
+        if accept:
+            witness.start_again()
+        witness.see(client, signed["note"], signed["public_key"])
+    if as_json:
+        print_json(signed)
+        return
+    from askback.cli.notes import print_note
+
+    print_note(signed["note"])

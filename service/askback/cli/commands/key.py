@@ -1,0 +1,46 @@
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.client.connect import connect
+
+app = typer.Typer(name="key", help="The log's public key, and the master key.", no_args_is_help=True)
+
+
+@app.command(epilog=examples("askback key public > log.pub"))
+def public(as_json: AsJson = False) -> None:
+    """Print the key that checks this log's checkpoints, bundles and receipts."""
+    from askback.audit.witness import Witness
+    from askback.cli.notes import print_note
+
+    witness = Witness()
+    with connect() as client:
+        signed = client.post("/v1/checkpoints")
+        witness.see(client, signed["note"], signed["public_key"])
+    if as_json:
+        print_json({"public_key": signed["public_key"]})
+    else:
+        print_note(f"{signed['public_key']}\n")
+
+
+@app.command(epilog=examples("askback key rotate"))
+def rotate(as_json: AsJson = False) -> None:
+    """Replace the master key while the service runs. Run it where the key file is; run again, it finishes."""
+    from askback.audit.rotation import rotate_master_key
+    from askback.cli.screen import show
+    from askback.client.login import server_in_use
+    from askback.errors import Invalid
+    from askback.service import open_service
+    from askback.settings import read_settings
+
+    if server := server_in_use():
+        raise Invalid(f"The master key of {server.url} can be rotated only on a machine that has its key file.")
+    with open_service(read_settings()) as service:
+        rotation = rotate_master_key(service)
+    if as_json:
+        print_json(rotation.model_dump(mode="json"))
+        return
+    show(f"The master key is now {rotation.master}. Back it up.")
+    for path in rotation.retired:
+        show(
+            f"Earlier backups need the old key, which is in {path}. Move it away, and destroy it with the last of them."
+        )
