@@ -34,6 +34,7 @@ def configure_logs(stream: TextIO) -> None:
     )
     foreign = [*shape, _without_library_text]
     libraries = logging.StreamHandler(stream)
+    libraries.setLevel(logging.WARNING)
     libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=foreign))
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)
 

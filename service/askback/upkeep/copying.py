@@ -91,6 +91,6 @@ def _pages(connection: Connection, table: Table) -> Iterator[Rows]:
     page = select(table).order_by(*key).limit(_PAGE_BLOBS if table.name == "vault_blobs" else _PAGE_ROWS)
     rows = connection.execute(page).all()
     while rows:
-        yield Rows(table.name, columns, [list(row) for row in rows])
+        yield Rows(str(table.name), columns, [list(row) for row in rows])
         last = tuple(rows[-1]._mapping[column] for column in key)
         rows = connection.execute(page.where(tuple_(*key) > last)).all()

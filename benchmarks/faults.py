@@ -1,0 +1,264 @@
+"""The fault run: a fleet on a real PostgreSQL is broken in every way at once, and must lose and repeat nothing.
+
+    python -m benchmarks.faults [--developers 200] [--workers 3]
+
+Developers arrive in four waves. During the first three, with model calls under way, a server is killed, then a
+worker, then PostgreSQL. The model is a script that fails one call in seven.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import re
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx2
+from sqlalchemy import select, text
+
+from askback.runs.leases import leases
+from askback_events.errors import StoreError
+from askback_events.schema import events
+from askback_events.streams.probe import ProbeAnswered, ProbeMinted
+from askback_events.streams.run import StageCompleted, StageFailed, run_stream
+from askback_projections.folds.ledger import open_calls
+from tests.support.postgres import Cluster, free_port
+from tests.support.programs import askback, eventually, process
+from tests.support.scripted_author import author
+from tests.support.scripted_model import Garbage, Hang, ScriptedModel, Status
+from tests.support.sessions import asking, chore
+from tests.support.world import open_world
+
+PATIENCE_SECONDS = 600
+MODEL_TIMEOUT_SECONDS = 3
+FAULTS = (Hang(), Status(429, {"retry-after": "1"}), Status(529), Garbage(), "Sorry, here is some prose.")
+FAULT_CODES = {"timeout", "rate_limited", "overloaded", "bad_response", "malformed", "interrupted"}
+
+
+class BadWeather:
+    """The model's script. While `clear` is unset it holds every call, so that a blow lands on calls under way."""
+
+    def __init__(self):
+        self.clear = threading.Event()
+        self.clear.set()
+        self._calls, self._faults, self._author = itertools.count(1), itertools.cycle(FAULTS), author()
+
+    def __call__(self, call):
+        self.clear.wait()
+        return next(self._faults) if next(self._calls) % 7 == 0 else self._author(call)
+
+
+class Fleet:
+    def __init__(self, stack, folder, environ, workers):
+        self._stack, self._environ = stack, environ
+        self.log = folder / "fleet.log"
+        self._output = stack.enter_context(self.log.open("a"))
+        self.ports = [free_port(), free_port()]
+        self.servers = [self._server(port) for port in self.ports]
+        self.workers = [self._worker() for _ in range(workers)]
+        eventually(lambda: self.started() == 2 + workers, PATIENCE_SECONDS)
+
+    def started(self):
+        return len(re.findall('"(?:listening|working)"', self.log.read_text()))
+
+    def kill_server(self):
+        self.servers[0].kill()
+        self.servers[0].wait()
+        self.servers[0] = self._server(self.ports[0])
+
+    def kill_worker(self, pid):
+        (victim,) = (worker for worker in self.workers if worker.pid == pid)
+        victim.kill()
+        victim.wait()
+        self.workers[self.workers.index(victim)] = self._worker()
+
+    def drain(self):
+        """The exit status of each process after SIGTERM."""
+        eventually(lambda: self.started() == len(self.servers + self.workers) + 2, PATIENCE_SECONDS)
+        for member in self.servers + self.workers:
+            member.send_signal(signal.SIGTERM)
+        return [member.wait(PATIENCE_SECONDS) for member in self.servers + self.workers]
+
+    def _server(self, port):
+        return self._start("server", "--port", port, "--concurrency", 0)
+
+    def _worker(self):
+        return self._start("worker", "--concurrency", 4)
+
+    def _start(self, *arguments):
+        return self._stack.enter_context(process(*arguments, output=self._output, **self._environ))
+
+
+class Developer:
+    """Uploads two sessions, waits for their verdicts, and answers the probe twice, once at each server."""
+
+    def __init__(self, http, ports, token, over):
+        self._http, self._token, self._over = http, token, over
+        self._ports = itertools.cycle(ports)
+        self.verdicts = []
+        self.outcomes = []
+        self.refused = 0
+
+    def work(self):
+        sessions = [
+            self._call("POST", f"/v1/sessions?lane={lane}", digest.model_dump(mode="json"))["id"]
+            for lane, digest in (("live", asking()), ("backfill", chore()))
+        ]
+        statuses = [self._verdict_on(session) for session in sessions]
+        self.verdicts = [status["verdict"] for status in statuses]
+        if probe := statuses[0]["probe_id"]:
+            with ThreadPoolExecutor(2) as both:
+                answers = both.map(lambda _: self._call("POST", f"/v1/probes/{probe}/answer", {"pick": "a"}), "ab")
+                self.outcomes = [answer["outcome"] for answer in answers]
+
+    def _verdict_on(self, session):
+        while not (status := self._call("GET", f"/v1/sessions/{session}"))["verdict"]:
+            time.sleep(1)
+        return status
+
+    def _call(self, method, path, body=None):
+        """Tries the other server when one is away or says 503. Any other refusal fails the run."""
+        while not self._over.is_set():
+            url = f"http://127.0.0.1:{next(self._ports)}{path}"
+            with suppress(httpx2.TransportError):
+                answer = self._http.request(method, url, json=body, headers={"Authorization": f"Bearer {self._token}"})
+                if answer.status_code != 503:
+                    return answer.raise_for_status().json()
+            self.refused += 1
+            time.sleep(0.3)
+        raise TimeoutError(f"{method} {path} was still being tried when the run ended")
+
+
+def rows(database, query):
+    with database.read() as connection:
+        return connection.execute(query).all()
+
+
+def tail(database, seen, done):
+    """Follows the table as any outside reader would: whatever lies past the last position that it saw."""
+    while True:
+        last_look = done.is_set()
+        with suppress(StoreError):
+            after = events.c.position > (seen[-1][0] if seen else 0)
+            seen += rows(database, select(events.c.position, events.c.body).where(after).order_by(events.c.position))
+            if last_look:
+                return
+        time.sleep(0.05)
+
+
+def caller_of_the_model(database):
+    """The process id of a worker that has a call under way, if any has."""
+    calling = {row.stream for row in rows(database, select(open_calls))}
+    holders = [row.holder for row in rows(database, select(leases)) if run_stream(row.run) in calling]
+    return int(holders[0].split()[-2]) if holders else None
+
+
+def prepare(folder, environ):
+    """The anthropic recipe with a short timeout, so that a hang costs seconds, and a budget for the guard to check."""
+    assert askback("recipe", "export", "anthropic", folder / "recipe", **environ).status == 0
+    recipe = folder / "recipe/recipe.toml"
+    recipe.write_text(re.sub(r"timeout = \S+", f"timeout = {MODEL_TIMEOUT_SECONDS}", recipe.read_text()))
+    for command in (("recipe", "activate", recipe.parent), ("budget", "set", "--day", 1000)):
+        ran = askback(*command, **environ)
+        assert ran.status == 0, ran.err
+
+
+def fault_run(developers, workers, *, durable):
+    """Returns the checks, each true or false, and some figures."""
+    began = time.monotonic()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        cluster = stack.enter_context(Cluster(durable=durable))
+        url, weather = cluster.new_database(), BadWeather()
+        model = stack.enter_context(ScriptedModel(weather))
+        stack.callback(weather.clear.set)
+        environ = {"HOME": folder, "ASKBACK_HOME": folder, "ASKBACK_DATABASE_URL": url, **model.environ}
+        world = stack.enter_context(open_world(folder, url))
+        database = world.service.database
+        prepare(folder, environ)
+        fleet = Fleet(stack, folder, environ | {"ASKBACK_RETRY_SECONDS": 0.2}, workers)
+        http = stack.enter_context(httpx2.Client(timeout=60, trust_env=False))
+        tokens = [world.tokens[world.person(f"developer {number}").id] for number in range(developers)]
+        over = threading.Event()
+        team = [Developer(http, fleet.ports, token, over) for token in tokens]
+
+        seen, done = [], threading.Event()
+        reader = threading.Thread(target=tail, args=(database, seen, done), daemon=True)
+        reader.start()
+        blows = (lambda _: fleet.kill_server(), fleet.kill_worker, lambda _: (cluster.stop(), cluster.start()), None)
+        with ThreadPoolExecutor(developers) as pool, ExitStack() as ending:
+            ending.callback(over.set)
+            working = []
+            for wave, blow in enumerate(blows):
+                if blow:
+                    weather.clear.clear()
+                arrived = [pool.submit(developer.work) for developer in team[wave :: len(blows)]]
+                working += arrived
+                if blow:
+                    blow(eventually(lambda: caller_of_the_model(database), PATIENCE_SECONDS))
+                    weather.clear.set()
+                    eventually(lambda arrived=arrived: any(work.done() for work in arrived), PATIENCE_SECONDS)
+            for work in working:
+                work.result(PATIENCE_SECONDS)
+        exits = fleet.drain()
+        done.set()
+        reader.join()
+        checks = judge(world, team, seen, environ) | {"every process drained and exited 0": set(exits) == {0}}
+        faults = Counter(failed.event.fault for failed in world.events(StageFailed))
+        checks["every kind of fault was met"] = faults.keys() >= FAULT_CODES
+        figures = {
+            "uploads": 2 * developers,
+            "events": len(seen),
+            "model_calls": len(model.calls),
+            "failed_attempts": dict(faults),
+            "requests_sent_again": sum(developer.refused for developer in team),
+            "seconds": round(time.monotonic() - began),
+        }
+        return checks, figures
+
+
+def judge(world, team, seen, environ):
+    database = world.service.database
+    steps = Counter((done.stream, done.event.stage, done.event.part) for done in world.events(StageCompleted))
+    log = rows(database, select(events.c.position, events.c.body).order_by(events.c.position))
+
+    def once_for_each_developer(kind):
+        return list(Counter(recorded.person for recorded in world.events(kind)).values()) == [1] * len(team)
+
+    return {
+        "every acknowledged upload reached its verdict": all(one.verdicts == ["ask", "silent"] for one in team),
+        "no probe was minted twice": once_for_each_developer(ProbeMinted),
+        "no probe was answered twice": once_for_each_developer(ProbeAnswered),
+        "both servers gave the same grade": all(len(set(one.outcomes)) == 1 for one in team),
+        "no stage was finished twice": set(steps.values()) == {1},
+        "no call was left open": not rows(database, select(open_calls)),
+        "no run was left unfinished": not rows(database, text("SELECT run FROM unfinished_runs")),
+        "the tailing reader missed no event": seen == log and log[-1].position == len(log),
+        "rebuild --check agrees": askback("rebuild", "--check", "--json", **environ).json["equal"],
+        "verify finds nothing altered": askback("verify", "--json", **environ).json["ok"],
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Breaks a fleet under load, and checks that nothing is lost.")
+    parser.add_argument("--developers", type=int, default=200)
+    parser.add_argument("--workers", type=int, default=3)
+    given = parser.parse_args()
+    # No real key, server or home can be reached.
+    for name in set(os.environ) - {"PATH", "LANG", "TMPDIR"}:
+        del os.environ[name]
+    checks, figures = fault_run(given.developers, given.workers, durable=True)
+    print(json.dumps({"checks": checks, "figures": figures}, indent=2))
+    return 0 if all(checks.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

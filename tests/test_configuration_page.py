@@ -1,0 +1,17 @@
+import pkgutil
+from pathlib import Path
+
+from askback.settings import Settings
+from askback.upkeep import chores
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def test_every_setting_is_documented():
+    page = (DOCS / "configuration.md").read_text()
+    assert [name for name in Settings.model_fields if f"`ASKBACK_{name.upper()}`" not in page] == []
+
+
+def test_every_chore_is_documented():
+    page = (DOCS / "deploying.md").read_text()
+    assert [module.name for module in pkgutil.iter_modules(chores.__path__) if f"`{module.name}`" not in page] == []

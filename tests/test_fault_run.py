@@ -1,0 +1,10 @@
+from benchmarks.faults import fault_run
+from tests.support import postgres
+from tests.support.needs import missing
+
+
+def test_a_fleet_loses_and_repeats_nothing_through_kills_a_database_crash_and_a_failing_model():
+    if postgres.programs() is None:
+        missing("PostgreSQL is not installed")
+    checks, figures = fault_run(developers=12, workers=2, durable=False)
+    assert [check for check, held in checks.items() if not held] == [], figures
