@@ -63,3 +63,9 @@ def test_sessions_that_the_hook_never_reported_are_pointed_out():
     exit, status, said = diagnosis()
     assert (exit, status) == (0, "warning")
     assert "askback watch" in said
+
+
+def test_a_hook_that_reports_to_another_home_is_pointed_out(tmp_path):
+    askback("install", "claude-code", ASKBACK_HOME=tmp_path)
+
+    assert f"another askback home, {tmp_path}" in diagnosis()[2]

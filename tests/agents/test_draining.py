@@ -1,8 +1,10 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock, Timeout
 
+from askback.agents import drainer
 from askback.agents.drainer import turn
 from askback.agents.hook import note
 from askback_events.streams.session import SessionStored
@@ -10,7 +12,7 @@ from tests.support import agent_files
 from tests.support.agent_home import dated, drain, hooked, installed, keep
 from tests.support.postgres import free_port
 from tests.support.programs import askback, server
-from tests.support.sessions import asking, chore, digest
+from tests.support.sessions import CART, asking, chore, digest
 
 
 def test_a_session_waits_out_an_outage_redacted_and_outlives_its_transcript(home, tmp_path):
@@ -67,6 +69,38 @@ def test_a_scan_takes_what_ended_since_install_and_takes_it_once(world):
     dated(still_going, minutes_ago=31)
     assert drain().json["sent"] == 1
     assert len(world.events(SessionStored)) == 2
+
+
+def test_a_session_is_not_over_while_its_subagent_writes_and_then_has_its_edits(world):
+    installed("claude-code", minutes_ago=100)
+    parent = keep(chore(session_id=agent_files.SESSION), minutes_ago=90)
+    assert drain().json["sent"] == 1
+    subagent = agent_files.ClaudeLog(isSidechain=True)
+    subagent.write("/home/dev/shop/cart.py", CART)
+    late = subagent.save(parent.with_suffix("") / "subagents", "agent-a1.jsonl")
+
+    assert drain().json["sent"] == 0
+    dated(late, minutes_ago=40)
+    assert drain().json["sent"] == 1
+    assert "cart.py" in askback("serve", "--json").json["question"]
+    assert len({each.event.session for each in world.events(SessionStored)}) == 1
+
+
+@pytest.mark.parametrize("a_newer_drainer_came", [False, True])
+def test_a_blocked_drainer_tries_again_unless_a_newer_one_has(world, home, monkeypatch, a_newer_drainer_came):
+    hooked(keep(chore()))
+    (home / "projects.json").write_text("{")
+
+    def meanwhile(seconds):
+        if seconds:
+            (home / "projects.json").unlink()
+            if a_newer_drainer_came:
+                (home / "drainer.pid").write_text("0")
+
+    monkeypatch.setattr(drainer, "time", SimpleNamespace(sleep=meanwhile))
+    drainer.keep_draining(home)
+
+    assert len(world.events(SessionStored)) == (0 if a_newer_drainer_came else 1)
 
 
 def test_after_uninstall_nothing_is_scanned():

@@ -17,6 +17,7 @@ from askback.agents.spool import Spool
 from askback.agents.watched import Watch, watched
 from askback.client.connect import connect
 from askback.errors import AskbackError
+from askback.home import home_path
 from askback.transcripts.reading import Unread, Unrecognised, read_session
 from askback.transcripts.stores import Candidate, candidates
 from askback.view import View
@@ -78,6 +79,8 @@ def _hook(agent: Agent, watch: Watch | None, newest: Sequence[Candidate], book: 
         return check("broken" if was_installed else "warning", f"{agent.hook.path} has no askback hook.", again)
     if command and shutil.which(command[0]) is None:
         return check("broken", f"The hook calls {command[0]}, which is no longer there.", again)
+    if command and command[-2:-1] == ["--home"] and Path(command[-1]).resolve() != home_path().resolve():
+        return check("warning", f"The hook reports to another askback home, {command[-1]}.", again)
     if settings.get("disableAllHooks"):
         return check(
             "broken", f"{agent.hook.path} disables all hooks.", "Remove that, or keep `askback watch` running."

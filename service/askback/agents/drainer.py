@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from askback.agents.hook import NEXT_IN_LINE
 from askback.home import home_path, make_home
 
 PAUSES = (2, 2, 4, 8, 16, 30, 60, 120)
@@ -23,7 +24,7 @@ PAUSES = (2, 2, 4, 8, 16, 30, 60, 120)
 def turn(home: Path, *, give_way: bool) -> Iterator[None]:
     """Giving way raises `Timeout` if another is next in line, since that one will find all that this one would."""
     working = FileLock(home / "drainer.lock")
-    with FileLock(home / "drainer-next.lock", timeout=0 if give_way else -1):
+    with FileLock(home / NEXT_IN_LINE, timeout=0 if give_way else -1):
         working.acquire(poll_interval=0.1)
     try:
         with _logging_to(make_home(home / "logs") / "capture.log"):

@@ -3,13 +3,14 @@
 Every import is paid for in that second: this module uses the standard library alone, and as little of it as it can.
 """
 
+# ruff: noqa: PTH100, PTH103, PTH104, PTH111, PTH123
+
 import os
 import sys
 import time
 
-from askback.home import home_path
-
 SPOOL = "spool"
+NEXT_IN_LINE = "drainer-next.lock"
 LARGEST_PAYLOAD = 1 << 20
 PATIENCE_SECONDS = 5
 """How long the detached process waits for a payload that was not all there when the hook started."""
@@ -23,9 +24,7 @@ def hook(arguments: list[str]) -> None:
     if os.environ.get("ASKBACK_INSIDE"):  # askback's own call of `claude` ends a session too.
         return
     try:
-        if len(arguments) == 2 and arguments[0] == "--home" and not os.environ.get("ASKBACK_HOME"):
-            os.environ["ASKBACK_HOME"] = arguments[1]
-        home = os.environ["ASKBACK_HOME"] = str(home_path().absolute())
+        home = os.environ["ASKBACK_HOME"] = _home(arguments)
         if sys.platform == "win32":
             _hook_without_fork(home)
         else:
@@ -36,12 +35,21 @@ def hook(arguments: list[str]) -> None:
 
 def note(home: str, payload: bytes) -> None:
     """A note appears whole or not at all, and its name sorts by time."""
-    os.makedirs(home, 0o700, exist_ok=True)  # noqa: PTH103
-    os.makedirs(f"{home}/{SPOOL}", 0o700, exist_ok=True)  # noqa: PTH103
+    os.makedirs(home, 0o700, exist_ok=True)
+    os.makedirs(f"{home}/{SPOOL}", 0o700, exist_ok=True)
     path = f"{home}/{SPOOL}/{time.time_ns()}-{os.getpid()}"
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
         file.write(payload)
-    os.rename(path, f"{path}.json")  # noqa: PTH104
+    os.rename(path, f"{path}.json")
+
+
+def _home(arguments: list[str]) -> str:
+    named = arguments[1] if len(arguments) == 2 and arguments[0] == "--home" else None
+    if chosen := os.environ.get("ASKBACK_HOME") or named:
+        return os.path.abspath(os.path.expanduser(chosen))
+    from askback.home import home_path  # It brings in pathlib, which costs more than all the rest.
+
+    return str(home_path().absolute())
 
 
 def _hook(home: str) -> None:
@@ -57,6 +65,7 @@ def _hook(home: str) -> None:
         if not noted and (payload := _read(payload, PATIENCE_SECONDS)).strip():
             note(home, payload)
         if payload.strip():
+            _give_way(home)
             os.dup2(1, 0)
             os.execv(_DRAINER[0], _DRAINER)
     finally:
@@ -74,6 +83,14 @@ def _detach() -> None:
     os.chdir("/")
     if os.fork():
         os._exit(0)
+
+
+def _give_way(home: str) -> None:
+    """Raises if a drainer is next in line. That one will read this note, so a burst of hooks starts no crowd."""
+    import fcntl
+
+    with open(f"{home}/{NEXT_IN_LINE}", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _read(payload: bytes, seconds: float) -> bytes:

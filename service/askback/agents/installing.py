@@ -64,9 +64,8 @@ def program() -> list[str]:
 
 
 def hook_command(home: Path) -> list[str]:
-    """A home that the environment chose is written out, since the agent's environment may be another."""
-    chosen = os.environ.get("ASKBACK_HOME") or os.environ.get("XDG_DATA_HOME")
-    return [*program(), "hook", *(["--home", str(home.absolute())] if chosen else [])]
+    """The home is written out, since the agent's environment may not be the one that chose it."""
+    return [*program(), "hook", "--home", str(home.absolute())]
 
 
 def _tried(

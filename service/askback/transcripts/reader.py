@@ -57,6 +57,9 @@ class Reader:
 
     database: Database | None = None
 
+    companions: Callable[[Path], Iterable[Path]] = lambda path: ()
+    """The subagents' files that can be found without reading the transcript. A change to one changes the session."""
+
 
 @cache
 def readers() -> tuple[Reader, ...]:

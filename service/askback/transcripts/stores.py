@@ -1,6 +1,7 @@
 """Where the agents keep their sessions. A scan runs often, so it lists files and rows and reads no transcript."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from askback.errors import AskbackError
@@ -36,6 +37,8 @@ def _listed(reader: Reader, paths: list[Path]) -> Iterator[Candidate | Unread]:
                 migrated.update(candidate.session_id for candidate in stored)
                 yield from stored
             else:
-                yield from dated(reader.name, [path])
+                for candidate in dated(reader.name, [path]):
+                    parts = [candidate, *dated(reader.name, reader.companions(path))]
+                    yield replace(candidate, modified=max(part.modified for part in parts))
         except AskbackError as error:
             yield Unread(path, error)

@@ -80,4 +80,8 @@ def files(folder: Path) -> Iterator[Path]:
     return (path for path in folder.glob("*/*.jsonl") if not path.name.startswith("agent-"))
 
 
-READER = Reader("claude-code", recognises, read, folders, files, principal)
+def companions(path: Path) -> Iterator[Path]:
+    return _subagents(path, path.stem, delegates=False)
+
+
+READER = Reader("claude-code", recognises, read, folders, files, principal, companions=companions)
