@@ -173,7 +173,6 @@ def test_a_follow_up_pays_only_for_a_new_question_and_is_shown_the_old_one():
     assert [asked.prompt for asked in steps.consulted] == ["draft", "verify"]
     assert f"<asked>\n{DRAFT['question']}" in steps.shown("draft")[0]
     assert ending.question.text == ANOTHER["question"]
-    assert steps.taken["extract", 0].history.comeback is None
 
 
 @pytest.mark.parametrize(

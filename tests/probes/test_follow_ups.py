@@ -100,10 +100,28 @@ def test_a_follow_up_takes_the_same_stages_on_the_same_snapshot_and_links_to_the
 
     assert minted.trace.snapshot == load_probe(world.service.log, first).minted.event.trace.snapshot
     assert f"probe-{first}@1" in minted.trace.made_from
-    assert [stage.stage for stage in hydration.stages] == ["extract", "triage", "select", "seed", "draft", "verify", "mint"]
+    assert [stage.stage for stage in hydration.stages] == [
+        "extract",
+        "triage",
+        "select",
+        "seed",
+        "draft",
+        "verify",
+        "mint",
+    ]
     content = world.minted(ended.probe)
     for spoiler in (DEFAULT, content.moment.why, content.question.explanation):
         assert spoiler not in hydration.model_dump_json()
+
+
+def test_the_recorded_steps_of_a_follow_up_can_be_reproduced(world):
+    miss(world)
+    (ended,) = after(world, days=3)
+    world.answer(ended.probe)
+
+    reruns = why_probe(world.service, world.me, ended.probe).reruns
+
+    assert [rerun.result for rerun in reruns] == ["reproduced"] * 8
 
 
 def test_many_who_find_it_due_at_once_request_it_once(world):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from askback.capture.findings import Comeback, History, Seed, Triage
 from askback.capture.gates import GateResult
 from askback.capture.gates.reading import plain, tokens
 from askback.capture.question import Question
@@ -13,14 +12,6 @@ COME_BACK = Rule("come-back", "1")
 
 _ALIKE = 0.85
 """The share of words in common, in order, above which a question is the old one reworded."""
-
-
-def missed_moment(history: History) -> Triage:
-    return Triage(moments=[history.comeback.moment] if history.comeback else [])
-
-
-def missed_seed(comeback: Comeback) -> Seed:
-    return comeback.seed
 
 
 def new_question(question: Question, earlier: Sequence[Question]) -> GateResult:

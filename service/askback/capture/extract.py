@@ -12,6 +12,5 @@ def extract(case: Case) -> Extraction:
         human_turns=len(case.new_human_turns),
         edits=len(case.new_edits),
         already_judged=bool(case.judged_turns or case.judged_edits),
-        # A probe's owner may read this stage before answering, and a comeback holds the truth.
-        history=case.history().model_copy(update={"comeback": None}),
+        history=case.history(),
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from askback.capture.case import Case
-from askback.capture.coming_back import COME_BACK, missed_moment, missed_seed
+from askback.capture.coming_back import COME_BACK
 from askback.capture.extract import EXTRACT, extract
 from askback.capture.findings import Draft, Minted, Moment, Seed, Selection, Triage, Verification
 from askback.capture.mint import MINT, mint
@@ -39,8 +39,8 @@ def capture(case: Case, author: Author, steps: Steps) -> Minted | Silence:
     if not extraction.human_turns and not extraction.edits:
         return Silence("already_judged" if extraction.already_judged else "nothing_to_read")
 
-    if extraction.history.follows is not None:
-        triages = [steps.rule("triage", COME_BACK, lambda: missed_moment(case.history()))]
+    if missed := extraction.history.comeback:
+        triages = [steps.rule("triage", COME_BACK, lambda: Triage(moments=[missed.moment]))]
     elif not author.is_free and (held := hold(extraction.history)):
         return Silence(f"{held}_unread")
     else:
@@ -59,7 +59,7 @@ def _write(case: Case, author: Author, steps: Steps, moment: Moment, selection: 
         return Silence("not_in_catalog")
 
     comeback = selection.history.comeback
-    seed = steps.rule("seed", COME_BACK, lambda: missed_seed(comeback)) if comeback else author.seed(moment)
+    seed = steps.rule("seed", COME_BACK, lambda: comeback.seed) if comeback else author.seed(moment)
     if seed.claim is None:
         return Silence("seed_declined")
 

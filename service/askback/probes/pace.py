@@ -1,4 +1,4 @@
-"""A person sets how much they are asked: a snooze, and mutes. Nobody else sees either."""
+"""A person sets how much they are asked: a snooze, and mutes. No event here names a mechanism."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
