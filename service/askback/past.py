@@ -28,7 +28,7 @@ from askback_projections.rebuild import Progress, no_progress
 from askback_projections.scratch import as_of
 
 
-class PastProbe(View):
+class QueuedProbe(View):
     probe_id: int
     topic: str | None = Field(description="Null once the session is erased.")
     served: bool
@@ -39,7 +39,7 @@ class PastProbe(View):
 class Past(View):
     position: int
     at: datetime
-    queue: list[PastProbe] = Field(description="The caller's own.")
+    queue: list[QueuedProbe] = Field(description="The caller's own.")
     others_waiting: int = Field(description="How many probes stood in everyone else's queues together.")
     rates: Rates
 
@@ -79,14 +79,14 @@ def _time(text: str) -> datetime:
     raise Invalid("A moment is a position in the log, such as 1200, or a time, such as 2026-03-02T09:00Z.")
 
 
-def _queues(service: Service, caller: Caller, then: Database, at: datetime) -> tuple[list[PastProbe], int]:
+def _queues(service: Service, caller: Caller, then: Database, at: datetime) -> tuple[list[QueuedProbe], int]:
     table = pending.pending
     waiting, own = table.c.expires_at > at, table.c.person == caller.id
     with then.read() as connection:
         rows = connection.execute(select(table).where(waiting, own).order_by(table.c.probe)).all()
         others = connection.scalars(select(func.count()).select_from(table).where(waiting, ~own)).one()
     queue = [
-        PastProbe(
+        QueuedProbe(
             probe_id=row.probe,
             topic=_topic(service, caller, row.session, BlobRef(row.content_id, row.content_sha256)),
             served=row.served,

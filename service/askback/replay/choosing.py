@@ -10,11 +10,11 @@ from sqlalchemy import select
 
 from askback.errors import TooLarge
 from askback.recipes.listing import recipes_named
+from askback.recipes.registry import stored_recipe
 from askback.replay.loading import batches, load_runs, not_erased
 from askback.runs.run import Run
 from askback.service import Service
 from askback.view import View
-from askback_events.billing import Traced
 from askback_events.vocabulary import Verdict
 from askback_projections.folds.runs import runs
 
@@ -60,9 +60,9 @@ def _matching(service: Service, choice: Choice) -> list[str]:
 def _replayable(service: Service, ids: list[str]) -> Iterator[Run]:
     for batch in batches(ids):
         found = load_runs(service, batch)
-        yield from not_erased(service, [found[id] for id in batch if not _imported(found[id])])
+        yield from not_erased(service, [found[id] for id in batch if not _imported(service, found[id])])
 
 
-def _imported(run: Run) -> bool:
+def _imported(service: Service, run: Run) -> bool:
     """Another tool's record of a session has no transcript behind it."""
-    return any(isinstance(each.event, Traced) and each.event.trace.kind == "imported" for each in run.events)
+    return "imported" in stored_recipe(service, run.recipe).text.rules
