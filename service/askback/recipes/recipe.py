@@ -189,7 +189,12 @@ def _refused_setting(toml: str, refusal: Mapping[str, Any]) -> RecipeFault:
     if refusal["type"] == "extra_forbidden":
         table = RecipeSettings if len(path) == 1 else LimitSettings if path[0] == "limits" else ModelSettings
         return setting_fault(toml, path, f"there is no such setting. {suggestion(path[-1], table.model_fields)}")
-    messages = {"missing": "it must be set.", "model_type": "it must be a table."}
+    allowed = "60 letters, digits and . - _" if path == ["name"] else "200 letters, digits and . - _ : / @ +"
+    messages = {
+        "missing": "it must be set.",
+        "model_type": "it must be a table.",
+        "string_pattern_mismatch": f"it must be one word, of up to {allowed}",
+    }
     return setting_fault(toml, path, messages.get(refusal["type"], f"{refusal['msg']}."))
 
 

@@ -44,7 +44,7 @@ def judge_variation(pairs: Sequence[tuple[Change, Change]], *, any_change: bool)
         summary = f"Over {len(pairs)} controls, the difference exceeds the model's own variation: {', '.join(beyond)}."
         return Variation(verdict="exceeds", pairs=len(pairs), tests=tests, summary=summary)
     summary = (
-        f"Over {len(pairs)} controls, the difference is within the model's own variation."
+        f"Over {len(pairs)} controls, the difference is within the model's own variation. More may tell them apart."
         if any_change
         else "No question or verdict differs, which is within any variation."
     )
