@@ -7,6 +7,7 @@ import os
 
 import pytest
 import schemathesis
+import structlog
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -47,6 +48,8 @@ KINDS = {
 
 @pytest.fixture
 def populated(home):
+    # Left as it is, structlog draws a crash with all its locals, and the request times out before its 500.
+    structlog.configure(processors=[], logger_factory=structlog.ReturnLoggerFactory())
     with open_world(home, requests_per_minute=0) as world:
         admin = world.person("root", "admin")
         things = Belongings(world, admin)
