@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 
-from msgspec.structs import asdict
 from pydantic import Field
 
 from askback.audit.access import look
-from askback.hydrate.views import RecipeSummary, TokenCounts, TraceView
+from askback.hydrate.stages import cost_usd, token_counts
+from askback.hydrate.views import RecipeSummary, TraceView
 from askback.inquiries.inquiry import Inquiry, load_inquiry, no_such_inquiry
 from askback.people.access import Caller, Permission
 from askback.recipes.recipe import Recipe
@@ -115,8 +115,8 @@ def _trace_view(trace: ReasoningTrace, recipe: Recipe, contents: Mapping[BlobRef
         "model": call.answered or call.asked,
         "model_asked": call.asked,
         "parameters": call.parameters,
-        "tokens": TokenCounts(**asdict(call.tokens)) if call.tokens else None,
-        "cost_usd": None if call.cost is None else call.cost / 1_000_000,
+        "tokens": token_counts(call.tokens),
+        "cost_usd": cost_usd(call.cost),
         "prompt": recipe.prompts[trace.name].text,
         "request": call.request and contents.get(call.request),
         "reply": call.reply and contents.get(call.reply),
