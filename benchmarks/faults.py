@@ -120,8 +120,9 @@ class Developer:
                 self.outcomes = [answer["outcome"] for answer in answers]
 
     def _verdict_on(self, session):
+        pause = 0.3
         while not (status := self._call("GET", f"/v1/sessions/{session}"))["verdict"]:
-            time.sleep(1)
+            self._over.wait(pause := min(pause * 1.5, 10))
         return status
 
     def _call(self, method, path, body=None):

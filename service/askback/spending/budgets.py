@@ -58,7 +58,7 @@ def reserve(
 def ceiling_of(service: Service, recipe: Recipe, request: Request) -> Micros | None:
     """The most that one attempt can cost, or None if the model has no known price."""
     backend = recipe.settings.backend
-    if backend == "openai-compatible" and getattr(service.backend(backend, recipe.settings.base_url), "is_free", False):
+    if backend == "openai-compatible" and _is_on_this_machine(recipe):
         return 0
     size, total = input_bytes(request), 0
     for earlier in range(CLAUDE_CLI_REQUESTS if backend == "claude-cli" else 1):
@@ -68,3 +68,10 @@ def ceiling_of(service: Service, recipe: Recipe, request: Request) -> Micros | N
             return None
         total += most
     return total
+
+
+def _is_on_this_machine(recipe: Recipe) -> bool:
+    from askback.backends import transport
+
+    url = transport.address(recipe.settings.base_url or "")
+    return url is not None and transport.is_loopback(url)

@@ -37,4 +37,5 @@ def pause(service: Service, provider: str, seconds: float) -> None:
 
 
 def paused_until(connection: Connection, provider: str, now: datetime) -> datetime | None:
-    return connection.scalar(select(pauses.c.until).where(pauses.c.provider == provider, pauses.c.until > now))
+    until: datetime | None = connection.scalar(select(pauses.c.until).where(pauses.c.provider == provider))
+    return until if until and until > now else None
