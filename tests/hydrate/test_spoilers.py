@@ -19,6 +19,9 @@ AGENTS_ANSWER = "So that a caller may leave the cart out."
 ANSWER = (CLAIM, DRAFT["explanation"], "One list is shared by every call.")
 SECRETS = (*ANSWER, MECHANISM, moment()["why"], AGENTS_ANSWER)
 
+_PATHS = {}
+"""Of the OpenAPI document, which is slow to make and the same for every test."""
+
 
 @pytest.fixture
 def owner(world):
@@ -34,7 +37,9 @@ def everything_shown(world, caller):
         "runs": {run.run for run in runs},
     }
     http, shown = world.http(caller), []
-    for template, methods in http.app.openapi()["paths"].items():
+    if not _PATHS:
+        _PATHS.update(http.app.openapi()["paths"])
+    for template, methods in _PATHS.items():
         if "get" not in methods or not template.startswith("/v1/") or template == "/v1/probes/next":
             continue
         asks = "purpose" in [parameter["name"] for parameter in methods["get"].get("parameters", [])]

@@ -41,8 +41,8 @@ def body_at(connection, position):
     return connection.scalar(select(events.c.body).where(events.c.position == position))
 
 
-def set_event(connection, at, **values):
-    connection.execute(update(events).where(events.c.position == at).values(**values))
+def set_event(connection, position, /, **values):
+    connection.execute(update(events).where(events.c.position == position).values(**values))
 
 
 def cover_tracks(connection):

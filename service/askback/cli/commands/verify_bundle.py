@@ -35,6 +35,8 @@ def verify_bundle(
         f"which are in the log {checked['origin']} as it stood at {checked['checkpoint_size']:,} events."
     )
     show(text(verdict, "bold green"))
+    if checked["hydration"]["withheld"]:
+        show(text("Only what stands under Withheld is the server's own word.", "yellow"))
     if checked["reworded"]:
         places = ", ".join(checked["reworded"])
         show(text(f"The file's own wording differs from the above, and is only signed, at: {places}.", "yellow"))
