@@ -1,0 +1,48 @@
+from typing import Annotated
+
+import typer
+
+from askback.cli.output import AsJson, examples, print_json
+from askback.errors import Unavailable
+from askback.plain import printable
+
+app = typer.Typer()
+
+
+@app.command("open", epilog=examples("askback open", "askback open --port 8080 --no-browser"))
+def open_console(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Of your own server, without a team's.")] = 8470,
+    browser: Annotated[bool, typer.Option(help="Open the link, as well as printing it.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Sign in to the web console with a link that works once."""
+    import webbrowser
+
+    from askback.client.connect import connect
+    from askback.client.login import server_in_use
+
+    with connect() as client:
+        link = client.post("/v1/sign-in-links")
+    if server := server_in_use():
+        url = link["url"] or f"{server.url}{link['path']}"
+    else:
+        url = link["url"] or _on_this_machine(port, link["path"])
+    if as_json:
+        print_json({"url": url, "expires_at": link["expires_at"]})
+        return
+    typer.echo(f"{printable(url)}\nIt works once, for ten minutes.")
+    if browser and url.startswith(("http://", "https://")):
+        webbrowser.open(url)
+
+
+def _on_this_machine(port: int, path: str) -> str:
+    import httpx2
+
+    url = f"http://127.0.0.1:{port}{path}"
+    try:
+        is_known = httpx2.get(url, trust_env=False).is_success
+    except httpx2.HTTPError:
+        raise Unavailable(f"No server answers on port {port}. Start `askback server`, or give its --port.") from None
+    if not is_known:
+        raise Unavailable(f"The server on port {port} does not use this database. Give the right one's --port.")
+    return url

@@ -1,0 +1,126 @@
+"""Weekly columns. Across is in percent and up is in pixels, so a chart fits any width and its text keeps its size."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from math import ceil, floor, log10
+
+from askback.rates.views import TeamRates, WeekRow
+from askback.web.figures import dollars, number, percent
+
+TOP, BOTTOM = 24, 164
+_MOST_LABELS = 5
+
+
+@dataclass(frozen=True)
+class Bar:
+    series: int
+    y: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Column:
+    week: date
+    x: float
+    is_labelled: bool
+    values: list[str]
+    bars: list[Bar]
+    gap: str | None
+    """Why there are no figures: `open` or `hidden`."""
+    recipes: list[str]
+    """Those that were activated in this week."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    series: dict[str, str]
+    """Each one's name, and the tone that it is drawn in."""
+    columns: list[Column]
+    ticks: list[tuple[float, str]]
+    is_empty: bool
+    top: int = TOP
+    bottom: int = BOTTOM
+
+
+Values = Sequence[float] | None
+
+
+def charts_of(team: TeamRates) -> list[Chart]:
+    sessions = {"Asked": "accent", "A moment, but no probe": "soft", "No moment found": "quiet"}
+    outcomes = {"Passed": "accent", "Missed": "warm", "Skipped": "quiet", "Premise rejected": "soft", "Ungraded": "bad"}
+    return [
+        _chart(team, "From session to probe", sessions, _funnel),
+        _chart(team, "Outcomes", outcomes, _outcomes),
+        _chart(team, "Rejected premises", {"Share of answers": "warm"}, _rejected, percent, 0.02),
+        _chart(team, "Votes", {"Worth asking": "accent", "Not worth it": "warm"}, _votes),
+        _chart(team, "Spend", {"Capture": "accent", "Replays and the rest": "soft"}, _spend, dollars, 0.02),
+    ]
+
+
+def _funnel(week: WeekRow) -> Values:
+    funnel = week.funnel
+    return funnel.asked, funnel.with_moment - funnel.asked, funnel.sessions - funnel.with_moment
+
+
+def _outcomes(week: WeekRow) -> Values:
+    return [count for _, count in week.outcomes] if week.outcomes else None
+
+
+def _rejected(week: WeekRow) -> Values:
+    return [week.answers.rejected_premise_rate.rate or 0] if week.answers else None
+
+
+def _votes(week: WeekRow) -> Values:
+    return (week.useful.count, week.useful.of - week.useful.count) if week.useful else None
+
+
+def _spend(week: WeekRow) -> Values:
+    everything = sum(spend.known_usd for spend in week.spend_by_account.values())
+    return week.spend.known_usd, max(0, everything - week.spend.known_usd)
+
+
+def _chart(
+    team: TeamRates,
+    title: str,
+    series: dict[str, str],
+    read: Callable[[WeekRow], Values],
+    shown: Callable[[float], str] = number,
+    least: float = 2,
+) -> Chart:
+    weeks = [(week, read(week)) for week in team.by_week]
+    tallest = max((sum(values) for _, values in weeks if values), default=0)
+    ceiling = 2 * _round_up(max(tallest, least) / 2)
+    every = ceil(len(weeks) / _MOST_LABELS)
+    columns = [
+        Column(
+            week=week.week,
+            x=round(100 * (place + 0.5) / len(weeks), 2),
+            is_labelled=place % every == 0,
+            values=[shown(value) for value in values or ()],
+            bars=list(_stacked(values or (), ceiling)),
+            gap=None if values is not None else "hidden" if week.closed else "open",
+            recipes=[change.name for change in team.recipe_changes if change.week == week.week],
+        )
+        for place, (week, values) in enumerate(weeks)
+    ]
+    ticks = [(_height_of(value, ceiling), shown(value)) for value in (0, ceiling / 2, ceiling)]
+    return Chart(title, series, columns, ticks, is_empty=not tallest)
+
+
+def _stacked(values: Sequence[float], ceiling: float) -> Iterator[Bar]:
+    for place, value in enumerate(values):
+        if value:
+            top, base = (_height_of(sum(values[:upto]), ceiling) for upto in (place + 1, place))
+            yield Bar(place, top, round(base - top, 1))
+
+
+def _height_of(value: float, ceiling: float) -> float:
+    return round(BOTTOM - (BOTTOM - TOP) * value / ceiling, 1)
+
+
+def _round_up(value: float) -> float:
+    """To one significant figure."""
+    unit = 10.0 ** floor(log10(value))
+    return ceil(round(value / unit, 6)) * unit

@@ -1,0 +1,1 @@
+"""Each module has a `router`, and is found by `mount_console`."""

@@ -1,0 +1,59 @@
+"""Answering, and what may be said about a probe afterwards."""
+
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from askback.hydrate.why import why_probe
+from askback.probes.answering import record
+from askback.probes.display import HEADLINES
+from askback.probes.feedback import Argument, Vote, dispute, vote
+from askback.probes.grading import Answer
+from askback.probes.history import history, past_probe
+from askback.probes.queue import next_probe
+from askback.rates.report import rates
+from askback.sessions.overview import capture_overview
+from askback.web.page import Cursor, Number, ThePage, go
+
+router = APIRouter()
+
+
+@router.get("/")
+def next_one(page: ThePage) -> Response:
+    probe = next_probe(page.service, page.caller)
+    return page.show("probe.html" if probe.pending else "caught_up.html", probe=probe)
+
+
+@router.post("/probes/{id}/answer")
+def answer(page: ThePage, id: Number) -> Response:
+    page.form_page = partial(next_one, page)
+    record(page.service, page.caller, id, page.parsed(Answer))
+    return go(f"/probes/{id}/result")
+
+
+@router.get("/probes/{id}/result")
+def result(page: ThePage, id: Number) -> Response:
+    past = past_probe(page.service, page.caller, id)
+    probe = why_probe(page.service, page.caller, id).probe
+    if past.status not in HEADLINES or past.question is None:
+        return go(f"/probes/{id}")
+    return page.show("result.html", past=past, probe=probe, headlines=HEADLINES)
+
+
+@router.post("/probes/{id}/vote")
+def cast_vote(page: ThePage, id: Number) -> Response:
+    vote(page.service, page.caller, id, page.parsed(Vote).useful)
+    return go(f"/probes/{id}/result", "voted")
+
+
+@router.post("/probes/{id}/dispute")
+def open_dispute(page: ThePage, id: Number) -> Response:
+    dispute(page.service, page.caller, id, page.parsed(Argument).argument)
+    return go(f"/probes/{id}/result", "disputed")
+
+
+@router.get("/history")
+def past(page: ThePage, cursor: Cursor = None) -> Response:
+    counts = rates(page.service, page.caller, weeks=1)
+    probes, sessions = history(page.service, page.caller, cursor), capture_overview(page.service, page.caller)
+    return page.show("history.html", probes=probes, counts=counts, sessions=sessions)

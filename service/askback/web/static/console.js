@@ -1,0 +1,35 @@
+// Every page works without this file. It adds the key shortcuts and live progress.
+"use strict";
+
+const REFRESH_MS = 1500;
+
+document.documentElement.classList.add("scripted");
+
+// A key never sends a form, since an answer cannot be taken back: it picks or focuses, and Enter confirms.
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("textarea, select, input:not([type=radio])");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+  if (!target.matches("button")) target.click();
+});
+
+async function follow(shown) {
+  try {
+    const response = await fetch(shown.dataset.live);
+    if (response.status < 500) {
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const fresh = page.querySelector("[data-live]");
+      if (!fresh) return location.assign(shown.dataset.live);
+      if (fresh.textContent !== shown.textContent) shown.replaceChildren(...fresh.childNodes);
+    }
+  } catch {
+    // The server may be restarting, and the replay goes on when it is back.
+  }
+  setTimeout(follow, REFRESH_MS, shown);
+}
+
+const live = document.querySelector("[data-live]");
+if (live) setTimeout(follow, REFRESH_MS, live);
