@@ -52,7 +52,7 @@ def main() -> int:
             for _ in range(ROUNDS):
                 for name, (command, close) in cases.items():
                     times[name].append(seconds(command, close=close))
-            time.sleep(1)
+            time.sleep(3)
         assert len(list(home.glob("spool/*.json"))) == 3 * ROUNDS
     medians = {name: statistics.median(taken) for name, taken in times.items()}
     for name, median in medians.items():

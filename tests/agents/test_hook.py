@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from askback.home import home_path, make_home
 from tests.support.agent_home import keep, payload
 from tests.support.programs import askback, eventually
 from tests.support.sessions import asking
@@ -49,6 +50,15 @@ def test_it_returns_while_standard_input_stays_open_and_still_notes_it_all(home,
         hook.stdin.write(whole[sent_first:])
 
         assert eventually(lambda: notes(home)) == [whole]
+
+
+def test_with_no_home_named_it_notes_in_the_usual_one(monkeypatch):
+    monkeypatch.delenv("ASKBACK_HOME")
+    usual = make_home(home_path())
+    with FileLock(usual / "drainer-next.lock"):
+        subprocess.run(HOOK, input=payload("/a"), check=True)
+
+        assert eventually(lambda: notes(usual)) == [payload("/a")]
 
 
 def test_it_cannot_recurse(home):

@@ -146,3 +146,15 @@ def test_backfill_pays_again_only_for_what_failed_in_grask(grask):
     imported(grask.path)
 
     assert [each["session_id"] for each in askback("backfill", "--json").json["plan"]] == ["lost"]
+
+
+@pytest.mark.parametrize("field", ["session_id", "cwd", "topic", "discard_reason", "triaged_at", "cost_usd"])
+def test_no_odd_value_in_an_upload_is_a_fault_of_the_server(world, field):
+    http = world.http(world.person("noor"))
+    for number, odd in enumerate(["\0", "\ud83d", "", "0001-01-01T00:00:00+14:00", float("nan")]):
+        session = {"session_id": f"s{number}", "verdict": "declined", "topic": "t", "triaged_at": "2026-03-01T00:00:00"}
+        body = json.dumps({"sessions": [session | {field: odd}]})
+
+        answer = http.post("/v1/imports/grask", content=body, headers={"content-type": "application/json"})
+
+        assert answer.status_code in (200, 400, 422), odd

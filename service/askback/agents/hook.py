@@ -24,9 +24,9 @@ def hook(arguments: list[str]) -> None:
     if os.environ.get("ASKBACK_INSIDE"):  # askback's own call of `claude` ends a session too.
         return
     try:
-        home = os.environ["ASKBACK_HOME"] = _home(arguments)
+        home = _named_home(arguments)
         if sys.platform == "win32":
-            _hook_without_fork(home)
+            _hook_without_fork(home or _default_home())
         else:
             _hook(home)
     except (Exception, KeyboardInterrupt):
@@ -43,25 +43,31 @@ def note(home: str, payload: bytes) -> None:
     os.rename(path, f"{path}.json")
 
 
-def _home(arguments: list[str]) -> str:
+def _named_home(arguments: list[str]) -> str | None:
     named = arguments[1] if len(arguments) == 2 and arguments[0] == "--home" else None
     if chosen := os.environ.get("ASKBACK_HOME") or named:
-        return os.path.abspath(os.path.expanduser(chosen))
+        os.environ["ASKBACK_HOME"] = os.path.abspath(os.path.expanduser(chosen))
+    return os.environ.get("ASKBACK_HOME")
+
+
+def _default_home() -> str:
     from askback.home import home_path  # It brings in pathlib, which costs more than all the rest.
 
-    return str(home_path().absolute())
+    return str(home_path())
 
 
-def _hook(home: str) -> None:
-    payload = _read(b"", seconds=0)
-    noted = _is_whole(payload)
-    if noted:
+def _hook(home: str | None) -> None:
+    """Whatever would keep the agent waiting, a slow payload or finding the home, is left to the detached process."""
+    payload, noted = _read(b"", seconds=0), False
+    if home and _is_whole(payload):
         note(home, payload)
+        noted = True
     if child := os.fork():
         os.waitpid(child, 0)
         return
     try:
         _detach()
+        home = home or _default_home()
         if not noted and (payload := _read(payload, PATIENCE_SECONDS)).strip():
             note(home, payload)
         if payload.strip():
