@@ -139,17 +139,17 @@ def test_a_triage_reply_that_could_not_be_used_does_not_tell(world, owner):
 
 
 def test_an_earlier_revision_that_had_another_name_for_it_does_not_tell(world, owner):
-    names = iter(["first-name", MECHANISM])
+    moments = iter([moment(mechanism="first-name"), moment(turn=4)])
     claims = iter([None, CLAIM])
     world.use_model(
         author(
-            triage=lambda _: triaged(moment(mechanism=next(names))),
+            triage=lambda _: triaged(next(moments)),
             seed=lambda _: {"truth": ANSWER[2], "claim": next(claims)},
         )
     )
     session = asking()
     assert world.capture(session, owner).verdict == "silent"
-    world.mint(owner, session.model_copy(update={"turns": [*session.turns, *chore().turns]}))
+    world.mint(owner, session.model_copy(update={"turns": [*session.turns, *session.turns[2:]]}))
     assert leaked(world, owner, (*SECRETS, "first-name")) == []
 
 

@@ -91,12 +91,14 @@ def _hidden_until(dossier: Dossier, waiting: Waiting) -> str | None:
 
 
 def _may_yet_mint(dossier: Dossier) -> bool:
-    """A run that ended in error can be resumed. Once triage has replied, even unusably, there is something to spoil."""
+    """A run that ended in error can be resumed. Once triage has named a moment, there is something to spoil."""
     run = dossier.run
     if run.finished and run.finished.event.verdict != "error":
         return False
     calls = (recorded.event.trace.call for recorded in run.events if isinstance(recorded.event, StageEnded))
-    return bool(dossier.moments or run.requested.event.follows) or any(call and call.output for call in calls)
+    # A reply that was cut short or did not fit gave no moments, but may have got as far as naming one.
+    replies = (dossier.text(call.reply) or "" for call in calls if call)
+    return bool(dossier.moments or run.requested.event.follows) or any("mechanism" in reply for reply in replies)
 
 
 def _named(dossier: Dossier) -> frozenset[str]:
