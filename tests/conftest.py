@@ -49,11 +49,16 @@ def cluster():
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database_url(request, tmp_path_factory):
-    """An empty database of each kind."""
+def new_database(request, tmp_path_factory):
+    """Makes an empty database and gives its URL, for each kind in turn."""
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path_factory.mktemp('database') / 'askback.db'}"
-    return request.getfixturevalue("cluster").new_database()
+        return lambda: f"sqlite:///{tmp_path_factory.mktemp('database') / 'askback.db'}"
+    return request.getfixturevalue("cluster").new_database
+
+
+@pytest.fixture
+def database_url(new_database):
+    return new_database()
 
 
 @pytest.fixture

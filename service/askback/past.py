@@ -39,8 +39,7 @@ class QueuedProbe(View):
 class Past(View):
     position: int
     at: datetime
-    queue: list[QueuedProbe] = Field(description="The caller's own.")
-    others_waiting: int = Field(description="How many probes stood in everyone else's queues together.")
+    queue: list[QueuedProbe] = Field(description="The caller's own. Even a count of others' would date their answers.")
     rates: Rates
 
 
@@ -49,10 +48,8 @@ def look_back(service: Service, caller: Caller, moment: str, progress: Progress 
     caller.must(Permission.ADMINISTER)
     position, at = locate(service, moment)
     with as_of(service.log, [pending.projection, rates.projection], position, progress) as then:
-        queue, others = _queues(service, caller, then, at)
-        return Past(
-            position=position, at=at, queue=queue, others_waiting=others, rates=rates_in(service, caller, then, at)
-        )
+        queue = _queue(service, caller, then, at)
+        return Past(position=position, at=at, queue=queue, rates=rates_in(service, caller, then, at))
 
 
 def locate(service: Service, moment: str) -> tuple[int, datetime]:
@@ -79,13 +76,12 @@ def _time(text: str) -> datetime:
     raise Invalid("A moment is a position in the log, such as 1200, or a time, such as 2026-03-02T09:00Z.")
 
 
-def _queues(service: Service, caller: Caller, then: Database, at: datetime) -> tuple[list[QueuedProbe], int]:
+def _queue(service: Service, caller: Caller, then: Database, at: datetime) -> list[QueuedProbe]:
     table = pending.pending
     waiting, own = table.c.expires_at > at, table.c.person == caller.id
     with then.read() as connection:
         rows = connection.execute(select(table).where(waiting, own).order_by(table.c.probe)).all()
-        others = connection.scalars(select(func.count()).select_from(table).where(waiting, ~own)).one()
-    queue = [
+    return [
         QueuedProbe(
             probe_id=row.probe,
             topic=_topic(service, caller, row.session, BlobRef(row.content_id, row.content_sha256)),
@@ -95,7 +91,6 @@ def _queues(service: Service, caller: Caller, then: Database, at: datetime) -> t
         )
         for row in rows
     ]
-    return queue, others
 
 
 def _topic(service: Service, caller: Caller, session: str, content: BlobRef) -> str | None:

@@ -9,7 +9,7 @@ from askback.agents.watched import start_watching, watched
 from askback.audit.erasure import erase, expire_content, forget, reapply_erasures
 from askback.audit.proofs import decoded
 from askback.audit.tables import unswept
-from askback.errors import Forbidden, Gone, NotFound, Unavailable
+from askback.errors import Conflict, Forbidden, Gone, NotFound, Unavailable
 from askback.hydrate.why import why_probe, why_session
 from askback.people.accounts import person_named
 from askback.probes.answering import record
@@ -257,3 +257,11 @@ def test_an_erasure_that_is_killed_at_any_step_is_finished_by_the_next_run(home,
                 assert verified(world).ok
                 break
     assert step > 5
+
+
+def test_the_last_admin_cannot_erase_themselves_and_nothing_is_noted_for_later(world):
+    admin = world.person("root", "admin")
+
+    with pytest.raises(Conflict, match="no admin"):
+        erase(world.service, admin, "root")
+    assert reapply_erasures(world.service) == 0

@@ -1,8 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askback.capture.shipped import Line, shipped_lines
+from askback.capture.shipped import MOST_EDITS, Line, shipped_lines
 from askback.transcripts.digest import Digest, Edit, Turn
+from tests.support import sessions
 
 
 def edit(before, after, line=None, path="a.py", **more):
@@ -89,3 +90,20 @@ def test_hunks_give_the_lines_and_numbers_that_editing_the_whole_file_gives(hunk
         edits.append(edit("".join(before), "".join(after), line=first + 1))
     expected = [(number, text.strip()) for number, text in enumerate(file, 1) if "new" in text]
     assert sorted(numbered(*edits)) == expected
+
+
+def test_only_the_last_edits_of_a_file_that_is_edited_without_end_are_followed():
+    edits = [sessions.edit(f"new_{number}()", before=f"old_{number}()", line=None) for number in range(5_000)]
+
+    lines = shipped_lines(sessions.digest("Go.", "Done.", edits=edits))
+
+    assert [line.edit for line in lines] == list(range(5_000 - MOST_EDITS, 5_000))
+
+
+def test_a_replacement_in_too_many_places_leaves_nothing_certain():
+    written = sessions.edit("kept()\n" + "old()\n" * 50_000)
+    replaced = sessions.edit("new()", before="old()", line=None)
+
+    lines = shipped_lines(sessions.digest("Go.", "Done.", edits=[written, replaced]))
+
+    assert [line.text for line in lines] == ["new()"]

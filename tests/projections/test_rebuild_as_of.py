@@ -21,7 +21,7 @@ def back(world, moment):
     return look_back(world.service, world.me, str(moment))
 
 
-def test_the_past_shows_ones_own_queue_and_only_a_count_of_the_others(each_world):
+def test_the_past_shows_ones_own_queue_and_nothing_of_the_others(each_world):
     world = each_world
     ada = world.person("ada", "developer")
     mine, hers = world.mint(), world.mint(ada)
@@ -32,7 +32,7 @@ def test_the_past_shows_ones_own_queue_and_only_a_count_of_the_others(each_world
 
     past = back(world, position)
 
-    assert ([probe.probe_id for probe in past.queue], past.others_waiting) == ([mine], 1)
+    assert [probe.probe_id for probe in past.queue] == [mine]
     assert past.rates == seen_then
     assert back(world, then.isoformat()) == past
     assert ada.id not in past.model_dump_json()

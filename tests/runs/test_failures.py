@@ -99,3 +99,12 @@ def test_a_fault_that_will_not_pass_is_left_to_a_person(world):
     world.clock.advance(hours=1)
     retry_after_outage(world.service)
     assert finished(world, run)
+
+
+def test_a_failed_run_whose_copy_was_judged_is_not_paid_for_again(world):
+    world.use_model(author(triage=in_turn(Status(400), triaged())))
+    session = chore()
+    world.capture(session)
+
+    assert world.capture(session.model_copy(update={"session_id": "a-copy"})).verdict == "silent"
+    assert retry_failed_runs(world.service, world.me).runs == []

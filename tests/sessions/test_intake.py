@@ -171,6 +171,15 @@ def test_a_probe_is_withdrawn_when_a_revision_removes_its_line(world, later, sta
     assert bool(next_probe(world.service, world.me).pending) == (status == "pending")
 
 
+def test_nothing_is_minted_about_a_line_that_was_removed_while_the_run_waited(world):
+    session = asking()
+    id = submit(world.service, world.me, session).id
+    submit(world.service, world.me, resumed(session, "Drop that file.", "Dropped.", edits=[edit(None, turn=5)]))
+
+    assert world.finish(f"{id}.1").finished.event.reason == "code_removed"
+    assert world.events(ProbeMinted) == []
+
+
 def test_a_revision_that_merely_lacks_the_edit_withdraws_nothing(world):
     session = asking()
     probe = world.mint(digest=session)

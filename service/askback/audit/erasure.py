@@ -13,6 +13,7 @@ from askback.audit.reading import bodies_at, one_page
 from askback.errors import NotFound
 from askback.people.access import Caller, Permission
 from askback.people.accounts import person_named
+from askback.people.last_admin import keeps_an_admin
 from askback.service import Service, deciding_again
 from askback.sessions.session import load_session, no_such_session
 from askback.view import View
@@ -51,6 +52,9 @@ def erase(service: Service, caller: Caller, name: str) -> Receipt:
     except NotFound:
         reapply_erasures(service)  # The name may be gone because an erasure was cut short after its commit.
         raise NotFound("Nobody has that name. If they were erased, `askback receipt` lists the receipts.") from None
+    # Checked before the outside record is written, since what that holds is carried out whatever else happens.
+    with service.database.read() as connection:
+        keeps_an_admin(caller, service.now(), person)(connection)
     add_to_record(service.settings.erasures, [Wanted(person=person, at=service.now())])
     destroy_person(service, person, caller.id)
     sweep(service)

@@ -23,6 +23,8 @@ _REASONS = {
     "unknown_price": "The model has no known price, so it cannot run under a budget. Add it to ASKBACK_PRICES_FILE.",
     "provider_busy": "The model's provider asked askback to wait.",
     "cancelled": "The run was cancelled.",
+    "code_removed": "The session went on to remove the line that the question was about.",
+    "failed_in_grask": "grask could not finish with this session, and kept nothing to try it again from.",
     "interrupted": "askback was stopped while it waited for the model, so what that call cost is unknown.",
     "internal": "askback met a fault of its own. Its log has the place.",
     # Why a moment lost. One of these also ends a run in which every moment lost.

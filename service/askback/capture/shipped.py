@@ -3,10 +3,16 @@
 Where it is unclear whether a line survived, it counts as gone: silence costs less than a question about removed code.
 """
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 from askback.transcripts.digest import Digest, Edit
+
+MOST_EDITS = 300
+"""How many of a file's last edits are followed. Each is compared with all that is known of the file."""
+
+MOST_PLACES = 100
+"""An edit whose old text stands in a passage more often than this leaves the whole passage in doubt."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,11 @@ def shipped_lines(digest: Digest) -> list[Line]:
 def shipped_files(digest: Digest) -> dict[str, list[Passage]]:
     """All that the edits show of each file that remains, by path."""
     files: dict[str, list[Passage]] = {}
+    to_come = Counter(edit.path for edit in digest.edits)
     for index, edit in enumerate(digest.edits):
+        to_come[edit.path] -= 1
+        if to_come[edit.path] >= MOST_EDITS:
+            continue
         if edit.abandoned or (edit.turn is not None and _turn_abandoned(digest, edit.turn)):
             continue
         if edit.after is None:
@@ -100,6 +110,9 @@ def _change_known_text(passages: list[Passage], edit: Edit, index: int) -> bool:
     for passage in passages:
         text = "\n".join(passage.texts) + "\n"
         places = _places(text, before, passage.start, edit.line)
+        if len(places) > MOST_PLACES:
+            passage.added_by[:] = [None] * len(passage.texts)
+            continue
         for at in reversed(places):
             first = text.count("\n", 0, at)
             begin = text.rfind("\n", 0, at) + 1

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import httpx2
 
 from askback.api.app import create_app
+from askback.cli.upgrading import upgrade_progress
 from askback.home import make_home
 from askback.people.access import Caller
 from askback.people.accounts import local_caller
@@ -16,6 +17,7 @@ from askback.runs.driver import drive
 from askback.service import Service, open_service
 from askback.settings import read_settings
 from askback.telemetry.logs import configure_logs
+from askback.upkeep.schedule import run_due_chores
 
 _LARGEST_LOG = 5_000_000
 
@@ -43,7 +45,10 @@ class Local:
 def open_local() -> Iterator[Local]:
     settings = read_settings()
     configure_logs(_log_file(make_home(settings.home)))
-    with open_service(settings) as service:
+    with ExitStack() as stack:
+        with upgrade_progress() as progress:
+            service = stack.enter_context(open_service(settings, progress=progress))
+        run_due_chores(service)  # With no server, nothing else would expire content or finish an erasure.
         yield Local(service, local_caller(service))
 
 

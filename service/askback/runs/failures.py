@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from pydantic import Field
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from askback.capture.reasons import sentence
 from askback.errors import NotFound
@@ -12,6 +12,7 @@ from askback.people.access import Caller, Permission
 from askback.runs.retrying import retry_if_failed
 from askback.runs.run import Run, load_run
 from askback.service import Service, deciding_again
+from askback.sessions.marks import marks
 from askback.view import View
 from askback_events.errors import VersionConflict
 from askback_events.streams.run import RunRetried
@@ -23,8 +24,12 @@ OUTAGE_WAITS = (timedelta(minutes=10), timedelta(hours=1), timedelta(hours=6))
 
 _FORGOTTEN_AFTER = timedelta(days=3)
 
-# A replay's runs are retried by the replay, which holds their budget.
-_FAILED = runs.c.verdict == "error", runs.c.replay.is_(None), runs.c.reason.not_in(["erased", "cancelled"])
+_FAILED = (
+    runs.c.verdict == "error",
+    runs.c.reason.not_in(["erased", "cancelled"]),
+    # A run that holds no marks was imported, is a replay's, or has been overtaken by a later revision or a copy.
+    (runs.c.lane == "follow_up") | exists().where(marks.c.person == runs.c.person, marks.c.run == runs.c.run),
+)
 
 
 class FailedRun(View):

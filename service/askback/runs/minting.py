@@ -12,6 +12,7 @@ from askback.runs.history import recall
 from askback.runs.journal import Journal
 from askback.runs.run import Run, labels_of
 from askback.service import Service
+from askback.sessions.withdrawing import removed_since
 from askback_events.command import Append
 from askback_events.streams.probe import ProbeMinted, probe_stream
 from askback_events.vault import Fingerprints
@@ -45,6 +46,10 @@ def finish_with_probe(service: Service, journal: Journal, minted: Minted, finger
     probe = probe_of(run, minted, fingerprint, service.now())
     if run.requested.event.replay:
         journal.commit(journal.ending("ask", "minted", probe.labels))
+        return
+
+    if removed_since(service, run, minted):
+        journal.finish("silent", "code_removed")
         return
 
     def still_wanted(connection: Connection) -> None:

@@ -15,7 +15,7 @@ _READS: dict[Stage, tuple[Stage, ...]] = {
     "triage": ("extract", "triage"),
     "select": ("triage",),
     "seed": ("select",),
-    "draft": ("select", "seed", "draft"),
+    "draft": ("select", "seed", "draft", "verify"),
     "verify": ("draft",),
     "mint": ("select", "draft", "verify"),
 }

@@ -8,7 +8,9 @@ from sqlalchemy import select
 from askback.capture.findings import Citation, Minted
 from askback.capture.shipped import shipped_lines
 from askback.probes.probe import load_probe
+from askback.runs.run import Run
 from askback.service import Service
+from askback.sessions.session import load_session
 from askback.transcripts.digest import Digest
 from askback_events.command import Append
 from askback_events.errors import Erased
@@ -29,6 +31,15 @@ def withdrawals(service: Service, person: str, session: str, revised: Digest) ->
             cited = content.moment.citation
             if cited and probe.status(service.now()) == "pending" and was_removed(cited, revised):
                 yield probe.then(ProbeWithdrawn(id, minted.labels, "code_removed"))
+
+
+def removed_since(service: Service, run: Run, minted: Minted) -> bool:
+    """Whether a revision that arrived after the run's own snapshot has removed the line that its question cites."""
+    asked, cited = run.requested.event, minted.moment.citation
+    latest = load_session(service.log, asked.session).revisions[-1].snapshot
+    if cited is None or latest == asked.snapshot:
+        return False
+    return was_removed(cited, Digest.model_validate_json(service.vault.locker(run.person, asked.session).read(latest)))
 
 
 def was_removed(cited: Citation, revised: Digest) -> bool:

@@ -9,9 +9,7 @@ from typing import TextIO
 
 import structlog
 from opentelemetry import trace
-from structlog.typing import EventDict, WrappedLogger
-
-log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+from structlog.typing import EventDict, FilteringBoundLogger, Processor, WrappedLogger
 
 _NEVER_SEE_CONTENT = ("uvicorn", "psycopg", "procrastinate", "opentelemetry", "alembic")
 """Any other library's line is cut down to where it was written, since it may quote what it was handed."""
@@ -19,23 +17,11 @@ _NEVER_SEE_CONTENT = ("uvicorn", "psycopg", "procrastinate", "opentelemetry", "a
 
 def configure_logs(stream: TextIO) -> None:
     """Send askback's lines, and the warnings of the libraries that it uses, to `stream`."""
-    shape: list[structlog.typing.Processor] = [
-        structlog.contextvars.merge_contextvars,
-        structlog.processors.add_log_level,
-        structlog.processors.TimeStamper(fmt="iso"),
-        _with_trace_id,
-        _without_exception_text,
-    ]
-    render = structlog.processors.JSONRenderer()
-    structlog.configure(
-        processors=[*shape, render],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(stream),
-    )
-    foreign = [*shape, _without_library_text]
+    structlog.configure(logger_factory=structlog.WriteLoggerFactory(stream))
+    foreign = [*_SHAPE, _without_library_text]
     libraries = logging.StreamHandler(stream)
     libraries.setLevel(logging.WARNING)
-    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=foreign))
+    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=_RENDER, foreign_pre_chain=foreign))
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)
 
 
@@ -72,3 +58,18 @@ def _without_exception_text(_: WrappedLogger, __: str, line: EventDict) -> Event
         line["exception"] = type(error).__qualname__
         line["frames"] = [f"{Path(frame.filename).name}:{frame.lineno} {frame.name}" for frame in frames[-12:]]
     return line
+
+
+_SHAPE: list[Processor] = [
+    structlog.contextvars.merge_contextvars,
+    structlog.processors.add_log_level,
+    structlog.processors.TimeStamper(fmt="iso"),
+    _with_trace_id,
+    _without_exception_text,
+]
+_RENDER = structlog.processors.JSONRenderer()
+
+# It has processors of its own, because structlog's default ones print an exception with its local variables.
+log: FilteringBoundLogger = structlog.wrap_logger(
+    None, processors=[*_SHAPE, _RENDER], wrapper_class=structlog.make_filtering_bound_logger(logging.INFO)
+)

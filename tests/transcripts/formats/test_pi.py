@@ -35,3 +35,9 @@ def test_a_later_hunk_is_placed_after_what_earlier_ones_added(tmp_path):
     records = pi_records()
     records[4]["message"]["details"]["diff"] = "  1 a\n+ 2 b\n+ 3 c\n    ...\n 20 x\n-21 y\n+23 z"
     assert [(edit.line, edit.after) for edit in digest(tmp_path, records).edits] == [(1, "a\nb\nc\n"), (22, "x\nz\n")]
+
+
+def test_a_hunk_is_placed_by_its_first_change_since_old_versions_misnumber_the_context(tmp_path):
+    records = pi_records()
+    records[4]["message"]["details"]["diff"] = "   1 a\n   2 b\n-430 c\n+430 d"
+    assert [(edit.line, edit.after) for edit in digest(tmp_path, records).edits] == [(428, "a\nb\nd\n")]

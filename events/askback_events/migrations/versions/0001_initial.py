@@ -13,6 +13,7 @@ def upgrade() -> None:
     _vault()
     _people()
     _work()
+    _audit()
 
 
 def _log() -> None:
@@ -90,6 +91,7 @@ def _people() -> None:
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("roles", sa.Text, nullable=False),
+        sa.Column("disabled", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.UniqueConstraint("name", name="one_person_a_name"),
     )
     op.create_table(
@@ -101,6 +103,20 @@ def _people() -> None:
         sa.Column("expires_at", sa.BigInteger),
     )
     op.create_index("tokens_by_person", "tokens", ["person"])
+    op.create_index("tokens_by_id", "tokens", ["id"])
+    op.create_table(
+        "identities",
+        sa.Column("hash", sa.Text, primary_key=True),
+        sa.Column("person", sa.Text, nullable=False),
+    )
+    for name in ("sign_in_links", "visits"):
+        op.create_table(
+            name,
+            sa.Column("hash", sa.Text, primary_key=True),
+            sa.Column("person", sa.Text, nullable=False),
+            sa.Column("token", sa.Text),
+            sa.Column("expires_at", sa.BigInteger, nullable=False),
+        )
 
 
 def _work() -> None:
@@ -116,4 +132,30 @@ def _work() -> None:
         sa.Column("holder", sa.Text, nullable=False),
         sa.Column("until", sa.BigInteger, nullable=False),
         sa.Column("takeovers", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "chores",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("due_at", sa.BigInteger, nullable=False),
+        sa.Column("done_at", sa.BigInteger),
+    )
+    op.create_table(
+        "pauses",
+        sa.Column("provider", sa.Text, primary_key=True),
+        sa.Column("until", sa.BigInteger, nullable=False),
+    )
+
+
+def _audit() -> None:
+    op.create_table(
+        "checkpoints",
+        sa.Column("size", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("note", sa.Text, nullable=False),
+        sa.Column("signed_at", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "unswept",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("session", sa.Text),
     )

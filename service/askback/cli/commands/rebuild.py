@@ -67,6 +67,6 @@ def _show_past(past: Json) -> None:
     show(
         text(f"As of {when(past['at'])}, position {past['position']:,}\n", "bold"),
         rows if past["queue"] else "Your queue was empty.",
-        f"Waiting for everyone else: {past['others_waiting']:,}\n",
+        "",
         *rates_view(past["rates"], ["recipe"]),
     )

@@ -22,19 +22,30 @@ def why(
     session: Annotated[str | None, typer.Option(metavar="ID", help="Explain a session's verdict instead.")] = None,
     revision: Annotated[int | None, typer.Option(help="With --session: an earlier revision, from 1.")] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="Explain any run, such as a replay's.")] = None,
+    explanation: Annotated[str | None, typer.Option(metavar="ID", help="Trace an answer of `explain`.")] = None,
+    proposal: Annotated[str | None, typer.Option(metavar="ID", help="Trace an edit of `corrections propose`.")] = None,
     purpose: Annotated[str | None, typer.Option(help="Auditors: why you open someone else's. They see it.")] = None,
     export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an evidence bundle instead.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Also show each prompt, request and reply.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show why a probe was asked, or why a session led to none."""
-    named = {kind: id for kind, id in {"probes": probe, "sessions": session, "runs": run}.items() if id is not None}
+    given = {"probe": probe, "session": session, "run": run, "explanation": explanation, "proposal": proposal}
+    named = {kind: str(id) for kind, id in given.items() if id is not None}
     if len(named) != 1:
-        raise typer.BadParameter("Give one of a probe's id, --session and --run.")
+        raise typer.BadParameter("Give one of a probe's id, --session, --run, --explanation and --proposal.")
     if revision is not None and session is None:
         raise typer.BadParameter("--revision goes only with --session.")
     [(kind, id)] = named.items()
-    path = f"/v1/{kind}/{segment(str(id))}"
+    if kind in ("explanation", "proposal"):
+        if export:
+            raise typer.BadParameter("--export goes only with a probe, a session or a run.")
+        from askback.cli.trace_view import show_trace
+
+        with connect() as client:
+            show_trace(client, "proposal" if proposal else "explanation", id, as_json, full=full, purpose=purpose)
+        return
+    path = f"/v1/{kind}s/{segment(id)}"
     if export:
         _export(path, export, as_json, revision=revision, purpose=purpose)
         return

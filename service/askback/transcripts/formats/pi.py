@@ -113,8 +113,9 @@ def _numbered(path: str, diff: str) -> Iterator[Change]:
     for line in [*diff.split("\n"), "..."]:
         if numbered := _NUMBERED.fullmatch(line):
             mark, number, text = numbered.groups("")
-            if not lines:
-                start = int(number) + (0 if mark == "+" else growth)
+            # Old versions number a hunk's opening context from 1, so only a changed line can place it.
+            if mark != " " and all(earlier[0] == " " for earlier in lines):
+                start = int(number) + (0 if mark == "+" else growth) - len(lines)
             growth += (mark == "+") - (mark == "-")
             lines.append(mark + text)
         else:
