@@ -1,0 +1,22 @@
+"""A figure is a ratio within one run, so that it means the same on a slow machine as on a fast one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    measured: str
+    ratio: float
+    target: str
+    met: bool
+
+
+def table(rows: Iterable[Row]) -> str:
+    """The rows as Markdown, which also reads well in a terminal."""
+    lines = [("Work", "Measured", "Ratio", "Target", "Met")]
+    lines += [(row.work, row.measured, f"{row.ratio:.2f}", row.target, "yes" if row.met else "NO") for row in rows]
+    widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
+    ruled = [lines[0], tuple("-" * width for width in widths), *lines[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in ruled)
