@@ -1,4 +1,4 @@
-"""Serves the API, and works through runs in the same process."""
+"""Serves the API, the console and MCP, and works through runs in the same process."""
 
 import socket
 from collections.abc import Generator
@@ -8,10 +8,12 @@ import uvicorn
 
 from askback.api.app import create_app
 from askback.errors import Unavailable
+from askback.mcp_server.http import mount_mcp
 from askback.runs.worker import on_signal, working
 from askback.service import Service
 from askback.telemetry.logs import log
 from askback.telemetry.requests import CountRequests
+from askback.web.console import mount_console
 
 REQUEST_DRAIN_SECONDS = 20
 """How long open requests may go on after a signal. A stream that a client holds open would otherwise never end."""
@@ -26,9 +28,11 @@ class _Server(uvicorn.Server):
 
 def serve(service: Service, host: str, port: int, concurrency: int) -> None:
     """Runs until SIGINT or SIGTERM, then lets requests and model calls under way finish."""
-    listener = _listen(host, port)
     app = create_app(service)
+    mount_console(app, service)
+    mount_mcp(app, service)
     app.add_middleware(CountRequests)
+    listener = _listen(host, port)
     config = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=REQUEST_DRAIN_SECONDS
     )

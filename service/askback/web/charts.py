@@ -121,6 +121,5 @@ def _height_of(value: float, ceiling: float) -> float:
 
 
 def _round_up(value: float) -> float:
-    """To one significant figure."""
     unit = 10.0 ** floor(log10(value))
-    return ceil(round(value / unit, 6)) * unit
+    return next(step for step in (1, 2, 3, 4, 5, 6, 10) if step >= round(value / unit, 6)) * unit

@@ -43,7 +43,7 @@ class Page:
             self.request,
             template,
             self.refusal.status if self.refusal else status,
-            caller=self.caller,
+            me=self.caller,
             menu=menu_for(self.caller),
             csrf=derived(VISIT.read(self.request), "csrf"),
             form=self.form,

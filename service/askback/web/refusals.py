@@ -1,5 +1,6 @@
 """Every failure as a page that says what to do next."""
 
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
@@ -30,9 +31,11 @@ def answer_errors_as_pages(app: FastAPI) -> None:
     @app.exception_handler(AskbackError)
     def refused(request: Request, error: AskbackError) -> Response:
         page: Page | None = getattr(request.state, "page", None)
-        if page and page.form_page and not isinstance(error, Forbidden | NotFound):
+        if page and page.form_page and not isinstance(error, Forbidden | Unauthenticated):
             page.refusal = error
-            return page.form_page()
+            with suppress(AskbackError):  # The form's own page may be refused as well.
+                return page.form_page()
+            page.refusal = None
         if isinstance(error, Unauthenticated) and not getattr(request.state, "arriving", False):
             wanted = own_page(request.url.path if request.method == "GET" else None)
             return RedirectResponse(f"{ROOT}/sign-in?{urlencode({'next': wanted})}", 303)

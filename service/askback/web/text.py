@@ -25,7 +25,7 @@ _MARKDOWN = MarkdownIt("zero").enable(["list", "fence", "backticks", "emphasis",
 
 def prose(text: str | None) -> Markup:
     """What is between backticks becomes code."""
-    return Markup(_CODE.sub(r"<code>\1</code>", escape(text or "")))
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text or ""))))
 
 
 def marked(text: str, quote: str | None) -> Markup:

@@ -10,7 +10,9 @@ from askback.audit.access import looks_at_me
 from askback.audit.export import export
 from askback.people.tokens import list_tokens
 from askback.probes.pace import Snooze, Subject, end_snooze, mute, pace, snooze, unmute
+from askback.web.cookies import VISIT
 from askback.web.page import Cursor, ThePage, download, go
+from askback.web.visits import end_visit
 from askback_events.vocabulary import Area
 
 router = APIRouter()
@@ -65,3 +67,11 @@ def mute_subject(page: ThePage) -> Response:
 def unmute_subject(page: ThePage) -> Response:
     unmute(page.service, page.caller, page.parsed(Subject))
     return go("/settings", "saved")
+
+
+@router.post("/sign-out")
+def sign_out(page: ThePage) -> Response:
+    end_visit(page.service, VISIT.read(page.request))
+    response = go("/sign-in")
+    VISIT.clear(page.request, response)
+    return response

@@ -13,7 +13,7 @@ from askback.people.identities import person_for_identity
 from askback.web.addresses import own_page
 from askback.web.cookies import ARRIVAL, OPENID, VISIT, derived
 from askback.web.openid import Provider
-from askback.web.page import ThePage, go, read_form
+from askback.web.page import read_form
 from askback.web.rendering import render
 from askback.web.visits import begin_visit, end_visit, holder_of_link, use_link
 
@@ -64,14 +64,6 @@ async def from_provider(request: Request) -> Response:
     service = request.app.state.service
     caller = await run_in_threadpool(person_for_identity, service, who.issuer, who.subject, who.name, who.roles)
     return await run_in_threadpool(_welcome, request, caller, wanted)
-
-
-@router.post("/sign-out")
-def sign_out(page: ThePage) -> Response:
-    end_visit(page.service, VISIT.read(page.request))
-    response = go("/sign-in")
-    VISIT.clear(page.request, response)
-    return response
 
 
 def _welcome(request: Request, caller: Caller, wanted: str | None) -> Response:

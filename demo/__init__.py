@@ -1,0 +1,1 @@
+"""What `make run` starts. It is no part of the installed package."""

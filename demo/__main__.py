@@ -1,0 +1,115 @@
+"""Starts a service in a home of its own, under .demo/. The user's real home and ASKBACK_* settings are never used."""
+
+import argparse
+import os
+import shlex
+import shutil
+import socket
+import sys
+from collections import Counter
+from pathlib import Path
+
+from askback.api.server import serve
+from askback.errors import AskbackError, Unavailable
+from askback.home import make_home
+from askback.people.accounts import local_caller
+from askback.plain import printable
+from askback.service import Service, open_service
+from askback.settings import Settings
+from askback.telemetry.logs import configure_logs
+from askback.transcripts.reading import Unread, read_all
+from askback.web.console import NOTICE_FILE
+from askback.web.visits import issue_link
+from askback_events.errors import StoreError
+from demo.history import capture, invent_history
+
+HOST = "127.0.0.1"
+HOMES = Path(".demo")
+SAMPLES = Path(__file__).parent / "transcripts"
+NOTICE = "This is a demo. The people, their sessions and their answers are invented."
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make run", description=__doc__)
+    parser.add_argument("--port", type=int, default=8470)
+    port = parser.parse_args().port
+    ignored = sorted(name for name in os.environ if name.upper().startswith("ASKBACK_"))
+    for name in ignored:
+        del os.environ[name]
+    try:
+        run(port, os.environ.get("FROM"), ignored)
+    except (AskbackError, StoreError) as error:
+        print(f"askback: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        pass
+    print("\nStopped. `make run` goes on from here, and deleting .demo starts afresh.")
+    return 0
+
+
+def run(port: int, source: str | None, ignored: list[str]) -> None:
+    _check_free(port)
+    settings = Settings(home=(HOMES / ("yours" if source else "samples")).absolute())
+    configure_logs((make_home(HOMES) / "demo.log").open("a", encoding="utf-8"))
+    if not source:
+        _furnish(settings)
+    with open_service(settings) as service:
+        _read(service, Path(source).expanduser() if source else SAMPLES)
+        print(_next_steps(service, port, ignored), flush=True)
+        serve(service, HOST, port, concurrency=2)
+
+
+def _check_free(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except (OSError, OverflowError):
+        raise Unavailable(f"Port {port} is taken or cannot be used. Choose another: make run PORT=8471") from None
+
+
+def _furnish(settings: Settings) -> None:
+    """The notice is written last, so a home without one was interrupted, and is made again."""
+    notice = settings.home / NOTICE_FILE
+    if notice.exists():
+        return
+    print("Inventing a few weeks of history, so that every page has something to show…", flush=True)
+    shutil.rmtree(settings.home, ignore_errors=True)
+    invent_history(settings)
+    notice.write_text(NOTICE, encoding="utf-8")
+
+
+def _read(service: Service, path: Path) -> None:
+    print("Reading the transcripts with the catalog, which needs no model…", flush=True)
+    caller = local_caller(service)
+    verdicts: Counter[str | None] = Counter()
+    for found in read_all([path]):
+        if isinstance(found, Unread):
+            print(printable(found.reason), file=sys.stderr)
+        else:
+            verdicts[capture(service, caller, found).verdict] += 1
+    if not verdicts:
+        raise AskbackError(f"No session could be read from {path}. Give a transcript, or a folder that holds some.")
+    failed = f", {verdicts['error']} failed" if verdicts["error"] else ""
+    print(f"Sessions: {verdicts.total()} read, {verdicts['ask']} with a question, {verdicts['silent']} silent{failed}.")
+
+
+def _next_steps(service: Service, port: int, ignored: list[str]) -> str:
+    link = issue_link(service, local_caller(service))
+    unset = f"    unset {' '.join(ignored)}\n" if ignored else ""
+    programs = shlex.quote(str(Path(sys.executable).parent))
+    return f"""
+Open the console. This link signs you in, once, within ten minutes:
+
+    http://{HOST}:{port}{link.path}
+
+Or, in another terminal:
+
+{unset}    export ASKBACK_HOME={shlex.quote(str(service.settings.home))} PATH={programs}:"$PATH"
+    askback                   # answer the next question
+    askback history           # then `askback why ID`
+    askback open --port {port:<5} # a new link
+
+Ctrl-C stops the service."""
+
+
+if __name__ == "__main__":
+    sys.exit(main())

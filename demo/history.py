@@ -1,0 +1,153 @@
+"""Invents a team's last weeks. Only the people and their choices are made up: each step is a real use case."""
+
+import random
+import tomllib
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+from typing import Any
+
+from askback.audit.checkpoints import sign_checkpoint
+from askback.capture.findings import Minted
+from askback.hydrate.why import why_probe
+from askback.people.access import LOCAL_NAME, Caller
+from askback.people.accounts import add_person, authenticate, local_caller
+from askback.probes.answering import record
+from askback.probes.feedback import dispute, vote
+from askback.probes.grading import Answer, key_letter, letters
+from askback.probes.history import history
+from askback.probes.probe import load_probe
+from askback.probes.queue import next_probe
+from askback.recipes.files import read_folder
+from askback.recipes.registry import activate
+from askback.replay.planning import Proposal
+from askback.replay.running import start_replay
+from askback.replay.status import replay_status
+from askback.runs.driver import drive
+from askback.service import Service, open_service
+from askback.sessions.intake import submit
+from askback.sessions.status import SessionStatus, session_status
+from askback.settings import Settings
+from askback.spending.control import BudgetChange, set_budget
+from askback.transcripts.digest import Digest, Edit, Turn
+from askback_events.vocabulary import Role
+from askback_projections.folds.rates import week_of
+
+_HERE = Path(__file__).parent
+_ROLES: list[list[Role]] = [["admin"], ["auditor"], ["lead"], [], [], []]
+_HOLIDAY = 1
+"""The week in which only three people work, so that the charts have a group too small to show."""
+
+Scene = dict[str, Any]
+
+
+@dataclass
+class _Clock:
+    now: datetime
+
+    def __call__(self) -> datetime:
+        return self.now
+
+
+@dataclass
+class _Team:
+    service: Service
+    clock: _Clock
+    chance: random.Random
+    sessions: int = 0
+
+    def work(self, person: Caller, scene: Scene) -> SessionStatus:
+        self.clock.now += timedelta(minutes=self.chance.randint(20, 150))
+        self.sessions += 1
+        return capture(self.service, person, _digest(scene, self.sessions, self.clock.now))
+
+    def answer(self, person: Caller, probe: int, knows: float) -> None:
+        self.clock.now += timedelta(minutes=self.chance.randint(2, 20))
+        next_probe(self.service, person)
+        right, wrong = self._picks(probe)
+        answers = {
+            Answer(pick=right): 0.85 * knows,
+            Answer(pick=wrong): 0.85 * (1 - knows),
+            Answer(skip=True): 0.07,
+            Answer(wrong=True, objection="That line never runs in production."): 0.08,
+        }
+        (given,) = self.chance.choices(list(answers), list(answers.values()))
+        record(self.service, person, probe, given)
+        useful = not given.wrong and self.chance.random() < 0.8
+        if person.name != LOCAL_NAME:  # Their vote is left for them to try.
+            vote(self.service, person, probe, useful)
+
+    def _picks(self, id: int) -> tuple[str | None, str]:
+        probe = load_probe(self.service.log, id)
+        locker = self.service.vault.locker(probe.person, probe.minted.event.session)
+        question = Minted.model_validate_json(locker.read(probe.minted.event.content)).question
+        return key_letter(question), letters(question)[question.key - 1]
+
+
+def invent_history(settings: Settings) -> None:
+    script = tomllib.loads((_HERE / "scenes.toml").read_text(encoding="utf-8"))
+    weeks = script["weeks"]
+    first_monday = datetime.combine(week_of(datetime.now(UTC)), time(8), UTC) - timedelta(weeks=len(weeks))
+    clock = _Clock(first_monday)
+    # With an empty environment, the model recipe below finds no key and calls nobody.
+    with open_service(settings, clock=clock, environ={}) as service:
+        team, you = _Team(service, clock, random.Random(7)), local_caller(service)
+        people = [
+            authenticate(service, add_person(service, you, f"demo-{number:02}", roles).token)
+            for number, roles in enumerate(_ROLES, 1)
+        ]
+        for number, scene in enumerate(weeks):
+            clock.now = first_monday + timedelta(weeks=number)
+            working = people[:3] if number == _HOLIDAY else [*people, *([you] if scene.get("yours") else [])]
+            _week(team, working, scene, script["chores"])
+            sign_checkpoint(service)
+        _try_a_model(team, people[0], people[3], script["chores"][0])
+        _object_and_look(team, people[4], people[1], you)
+        _replay(service, people[0], since=week_of(clock.now))
+
+
+def capture(service: Service, person: Caller, digest: Digest) -> SessionStatus:
+    session = submit(service, person, digest).id
+    drive(service, session_status(service, person, session).run)
+    return session_status(service, person, session)
+
+
+def _week(team: _Team, working: list[Caller], scene: Scene, chores: list[Scene]) -> None:
+    for person in working:
+        for chore in team.chance.sample(chores, team.chance.randint(1, 2)):
+            team.work(person, chore)
+        if probe := team.work(person, scene).probe_id:
+            team.answer(person, probe, scene["known"])
+
+
+def _try_a_model(team: _Team, admin: Caller, developer: Caller, chore: Scene) -> None:
+    """Leaves a budget, two recipe changes and a run that failed for want of a key."""
+    set_budget(team.service, admin, BudgetChange(day_usd=5.0, month_usd=60.0))
+    activate(team.service, admin, "anthropic")
+    team.work(developer, chore)
+    activate(team.service, admin, "catalog")
+
+
+def _object_and_look(team: _Team, developer: Caller, auditor: Caller, you: Caller) -> None:
+    service = team.service
+    argument = "We pin an older version of the runtime, and I think it behaves differently there."
+    dispute(service, developer, history(service, developer).items[0].probe_id, argument)
+    why_probe(service, auditor, history(service, you).items[0].probe_id, "Spot check that no code left the server.")
+
+
+def _replay(service: Service, admin: Caller, since: date) -> None:
+    proposal = Proposal(recipe=read_folder(_HERE / "recipe"), since=since)
+    replay = start_replay(service, admin, proposal).replay_id
+    while due := replay_status(service, admin, replay).due:
+        for run in due:
+            drive(service, run)
+
+
+def _digest(scene: Scene, number: int, at: datetime) -> Digest:
+    turns = [
+        Turn(role="assistant" if place % 2 else "human", text=text, at=at + timedelta(minutes=place - 10))
+        for place, text in enumerate(scene["turns"])
+    ]
+    code = scene["code"].replace("{number}", str(number))
+    edit = Edit(path=f"/demo/shop/{scene['path']}", before=None, after=code, turn=1, line=1)
+    return Digest(format="claude-code", session_id=f"demo-{number}", cwd="/demo/shop", turns=turns, edits=[edit])

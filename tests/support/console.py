@@ -1,0 +1,68 @@
+"""The console, reached in process as a browser without JavaScript would, or on loopback for a real one."""
+
+import re
+import socket
+import threading
+from contextlib import contextmanager
+
+import uvicorn
+from starlette.testclient import TestClient
+
+from askback.api.app import create_app
+from askback.web.console import mount_console
+from askback.web.visits import issue_link
+from tests.support.programs import eventually
+
+
+class Visitor(TestClient):
+    def read(self, path):
+        return self.get(f"/console{path}")
+
+    def submit(self, path, fields=None, *, form_at="/settings"):
+        """Send a form with the CSRF token that a page carries."""
+        return self.post(f"/console{path}", data={"csrf": csrf_in(self.read(form_at)), **(fields or {})})
+
+    def follow(self, link):
+        return self.post(link, data={"csrf": csrf_in(self.get(link))})
+
+
+def csrf_in(page):
+    return re.search(r'name="csrf" value="(\w+)"', page.text)[1]
+
+
+def console_app(service):
+    app = create_app(service)
+    mount_console(app, service)
+    return app
+
+
+class Console:
+    def __init__(self, world):
+        self.world = world
+        self.app = console_app(world.service)
+
+    def stranger(self):
+        return Visitor(self.app, base_url=self.world.service.settings.public_url or "http://testserver")
+
+    def link(self, caller=None):
+        return issue_link(self.world.service, caller or self.world.me).path
+
+    def visit(self, caller=None):
+        visitor = self.stranger()
+        assert visitor.follow(self.link(caller)).url.path == "/console/"
+        return visitor
+
+
+@contextmanager
+def served(app):
+    """Yields the address."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            eventually(lambda: server.started)
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
