@@ -2,7 +2,7 @@ import pytest
 
 from askback.hydrate.why import why_probe
 from askback.probes.queue import next_probe
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from tests.support.sessions import QUESTION, asking
 
 STAGES = ["extract", "triage", "select", "seed", "draft", "verify", "mint", "answer"]

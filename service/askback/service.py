@@ -13,9 +13,9 @@ from askback.backends.call import Backend, BackendName
 from askback.backends.connect import open_backend
 from askback.backends.prices import Prices
 from askback.errors import Unavailable
+from askback.fleet.job_schema import install_queue
+from askback.fleet.jobs import enqueue_new_runs
 from askback.home import make_home
-from askback.runs.job_schema import install_queue
-from askback.runs.jobs import enqueue_new_runs
 from askback.settings import Settings
 from askback.upkeep.versions import refuse_other_version
 from askback_events.database import Database

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from askback.grask.database import read_grask
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback_events.billing import Traced
 from askback_events.streams.probe import ProbeAnswered, ProbeMinted
 from askback_events.streams.run import RunFinished

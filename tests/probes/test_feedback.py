@@ -9,7 +9,7 @@ from askback.probes.feedback import dispute, vote
 from askback.probes.grading import Answer
 from askback.probes.history import past_probe
 from askback.probes.resolving import Ruling, resolve
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback_events import codec
 from askback_events.streams.probe import DisputeResolved, KeyDisputed, ProbeRated
 from tests.support.mechanisms import DEFAULT, SORT, shipping

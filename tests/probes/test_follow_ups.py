@@ -13,7 +13,7 @@ from askback.probes.probe import load_probe
 from askback.probes.queue import next_probe
 from askback.probes.resolving import Ruling, resolve
 from askback.probes.schedule import Asked, due_since
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback.recipes.registry import activate
 from askback.upkeep.chores import follow_up_misses
 from askback_events.streams.run import RunRequested

@@ -6,7 +6,7 @@ from askback.probes.answering import record
 from askback.probes.grading import Answer
 from askback.probes.pace import Snooze, Subject, end_snooze, mute, pace, snooze, unmute
 from askback.probes.queue import next_probe
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback_events import codec
 from askback_events.streams.pace import MechanismMuted
 from tests.support.mechanisms import CODE, DEFAULT, FOREACH, NOT_IN, SORT, STRIP, shipping

@@ -8,6 +8,7 @@ from sqlalchemy import update
 
 from askback.audit.erasure import erase, forget
 from askback.errors import AskbackError
+from askback.fleet.failures import retry_failed_runs
 from askback.probes.answering import record
 from askback.probes.expiry import expire_overdue
 from askback.probes.feedback import dispute, vote
@@ -16,9 +17,8 @@ from askback.probes.grading import Answer
 from askback.probes.pace import Snooze, snooze
 from askback.probes.queue import next_probe
 from askback.probes.resolving import Ruling, resolve
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback.replay.promotion import promote, roll_back
-from askback.runs.failures import retry_failed_runs
 from askback_projections.folds.pending import pending
 from tests.support.replays import edited, marked, obliging, replayed
 from tests.support.scripted_model import Status

@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from askback import rebuilding
 from askback.errors import Forbidden, Invalid, NotFound
-from askback.past import locate, look_back
 from askback.rates.report import rates
-from askback.rebuilding import begin_rebuilding, follow_rebuilding
+from askback.rebuilding import refolding
+from askback.rebuilding.background import begin_rebuilding, follow_rebuilding
+from askback.rebuilding.past import locate, look_back
 from askback_events.command import Append, Command
 from askback_events.streams.person import PersonAdded
 from tests.support.programs import askback
@@ -92,7 +92,7 @@ def test_the_command_rebuilds_checks_and_looks_back(world):
 
 
 def test_progress_is_told_while_it_runs_and_only_to_whoever_began_it(world, monkeypatch):
-    told, go_on, fold = threading.Event(), threading.Event(), rebuilding.rebuild
+    told, go_on, fold = threading.Event(), threading.Event(), refolding.rebuild
 
     def slowly(log, projections, progress):
         progress(1, 9)
@@ -100,7 +100,7 @@ def test_progress_is_told_while_it_runs_and_only_to_whoever_began_it(world, monk
         go_on.wait(60)
         return fold(log, projections, progress)
 
-    monkeypatch.setattr(rebuilding, "rebuild", slowly)
+    monkeypatch.setattr(refolding, "rebuild", slowly)
     other = world.person("root", "admin")
     id = begin_rebuilding(world.service, world.me, check=False).id
     told.wait(60)

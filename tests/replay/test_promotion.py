@@ -7,7 +7,7 @@ from askback.errors import Conflict, Forbidden, Gone, Invalid
 from askback.probes.probe import load_probe
 from askback.probes.queue import next_probe
 from askback.rates.report import rates
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback.recipes.registry import activate, active_recipe
 from askback.replay import replacing
 from askback.replay.promotion import promote, roll_back

@@ -7,7 +7,7 @@ from askback.audit.erasure import forget
 from askback.errors import Invalid
 from askback.probes.queue import next_probe
 from askback.rates.report import rates
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback.replay import loading, running
 from askback.replay.choosing import Choice, choose
 from askback.replay.diff import diff_replay

@@ -6,7 +6,7 @@ import pytest
 from askback.backends.prices import input_bytes
 from askback.capture.replies import TriageReply
 from askback.errors import Forbidden
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback.recipes.registry import activate, active_recipe
 from askback.runs import durable
 from askback.runs.driver import drive

@@ -3,8 +3,8 @@
 import threading
 from contextlib import contextmanager
 
+from askback.fleet.worker import work
 from askback.runs.run import load_run
-from askback.runs.worker import work
 from askback.sessions.intake import submit
 from askback.sessions.status import session_status
 from tests.support.sessions import chore

@@ -12,7 +12,7 @@ from askback.audit.verification import verify
 from askback.errors import Conflict, Invalid, NotFound
 from askback.hydrate.why import why_probe
 from askback.people.accounts import authenticate, person_named
-from askback.rebuilding import rebuild_projections
+from askback.rebuilding.refolding import rebuild_projections
 from askback.upkeep import backups
 from askback.upkeep.backups import back_up, move, restore
 from askback_events.database import Database

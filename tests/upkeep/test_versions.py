@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from askback.runs.job_schema import queue_migrations
+from askback.fleet.job_schema import queue_migrations
 from askback.service import open_service
 from askback.settings import Settings
 from askback_events import migrate

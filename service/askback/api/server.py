@@ -8,8 +8,8 @@ import uvicorn
 
 from askback.api.app import create_app
 from askback.errors import Unavailable
+from askback.fleet.worker import on_signal, working
 from askback.mcp_server.http import mount_mcp
-from askback.runs.worker import on_signal, working
 from askback.service import Service
 from askback.telemetry.logs import log
 from askback.telemetry.requests import CountRequests

@@ -11,14 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from sqlalchemy import Column, ColumnElement, Integer, Table, Text, delete, select, update
+from sqlalchemy import Column, Integer, Table, Text, delete, select, update
 
-from askback.runs.rota import Waiting
 from askback.service import Service
 from askback_events.database import upsert
 from askback_events.errors import StoreError
 from askback_events.schema import Instant, metadata
-from askback_projections.folds.runs import unfinished
 
 TERM = timedelta(seconds=15)
 
@@ -69,24 +67,6 @@ def leased(service: Service, run: str) -> Iterator[int | None]:
         released.set()
         if not release():
             threading.Thread(target=keep_releasing, name=f"release {run}", daemon=True).start()
-
-
-def due_runs(service: Service, *conditions: ColumnElement[bool]) -> list[Waiting]:
-    """The runs that could go on now and that no living worker holds, the oldest first."""
-    now = service.now()
-    query = (
-        select(unfinished.c.run, unfinished.c.person, unfinished.c.lane, leases.c.holder, leases.c.until)
-        .outerjoin(leases, leases.c.run == unfinished.c.run)
-        .where(unfinished.c.wake_at <= now, *conditions)
-        .order_by(unfinished.c.since, unfinished.c.run)
-    )
-    with service.database.read() as connection:
-        rows = connection.execute(query).all()
-    return [
-        Waiting(run, person, lane)
-        for run, person, lane, holder, until in rows
-        if holder is None or until <= now or has_died(holder)
-    ]
 
 
 def has_died(holder: str) -> bool:

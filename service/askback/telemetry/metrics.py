@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
+from askback.fleet.rota import LANES
 from askback.runs.leases import leases
-from askback.runs.rota import LANES
 from askback.service import Service
 from askback.spending.limits import limits_on, uses_of
 from askback.telemetry.requests import PROCESS

@@ -1,6 +1,6 @@
 """Whether a database is as this version of askback expects. A fleet shares one, so no member changes it unasked."""
 
-from askback.runs.job_schema import queue_is_behind
+from askback.fleet.job_schema import queue_is_behind
 from askback_events.database import Database
 from askback_events.errors import StoreError
 from askback_events.log import read_head

@@ -4,7 +4,7 @@ from fastapi import Query
 
 from askback.api.dependencies import TheCaller, TheService, v1
 from askback.api.problems import problems
-from askback.rebuilding import Rebuilding, begin_rebuilding, follow_rebuilding
+from askback.rebuilding.background import Rebuilding, begin_rebuilding, follow_rebuilding
 
 router = v1("operations")
 

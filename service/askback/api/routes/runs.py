@@ -1,6 +1,6 @@
 from askback.api.dependencies import Cursor, PageSize, TheCaller, TheService, v1
 from askback.api.problems import problems
-from askback.runs.failures import FailedRuns, Retried, failed_runs, retry_failed_runs, retry_run
+from askback.fleet.failures import FailedRuns, Retried, failed_runs, retry_failed_runs, retry_run
 
 router = v1("operations")
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select
 
-from askback.runs.jobs import discard_dead_jobs
+from askback.fleet.jobs import discard_dead_jobs
 from askback.runs.leases import leases
 from askback.service import Service
 from askback_projections.folds.runs import unfinished

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from askback.runs.failures import retry_after_outage
+from askback.fleet.failures import retry_after_outage
 from askback.service import Service
 
 EVERY = timedelta(minutes=5)

@@ -5,9 +5,9 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
+from askback.fleet.failures import failed_runs, retry_failed_runs, retry_run
 from askback.probes.disputes import list_disputes
 from askback.probes.resolving import Ruling, resolve
-from askback.runs.failures import failed_runs, retry_failed_runs, retry_run
 from askback.spending.control import BudgetChange, budget_status, set_budget
 from askback.web.page import Cursor, Number, ThePage, go
 

@@ -2,9 +2,9 @@
 
 import threading
 
-from askback.runs.leases import due_runs
-from askback.runs.patience import drive_surviving, repeat
-from askback.runs.rota import Rota, kept_for_live
+from askback.fleet.due import due_runs
+from askback.fleet.patience import drive_surviving, repeat
+from askback.fleet.rota import Rota, kept_for_live
 from askback.service import Service
 
 POLL_SECONDS = 0.1

@@ -12,10 +12,10 @@ from contextlib import suppress
 
 import procrastinate
 
-from askback.runs.jobs import NOT_QUEUED, TASK, enqueue, promote_longest_waiting
-from askback.runs.leases import due_runs
-from askback.runs.patience import drive_surviving, repeat, survive
-from askback.runs.rota import LANES, OUT_OF_TURN, kept_for_live
+from askback.fleet.due import due_runs
+from askback.fleet.jobs import NOT_QUEUED, TASK, enqueue, promote_longest_waiting
+from askback.fleet.patience import drive_surviving, repeat, survive
+from askback.fleet.rota import LANES, OUT_OF_TURN, kept_for_live
 from askback.service import Service
 
 SWEEP_SECONDS = 0.5

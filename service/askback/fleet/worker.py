@@ -32,11 +32,11 @@ def working(service: Service, concurrency: int) -> Iterator[None]:
 def work(service: Service, concurrency: int) -> None:
     """Returns once the service is stopping and the model calls under way are recorded."""
     if service.database.is_sqlite:
-        from askback.runs.polling import poll_for_runs
+        from askback.fleet.polling import poll_for_runs
 
         poll_for_runs(service, concurrency)
     else:
-        from askback.runs.job_worker import take_jobs
+        from askback.fleet.job_worker import take_jobs
 
         take_jobs(service, concurrency)
 

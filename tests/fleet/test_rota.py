@@ -1,6 +1,6 @@
 import pytest
 
-from askback.runs.rota import OUT_OF_TURN, Rota, Waiting, kept_for_live
+from askback.fleet.rota import OUT_OF_TURN, Rota, Waiting, kept_for_live
 
 
 def rota_of(*runs):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, column, exists, table, text
 
-from askback.runs.rota import LANES
+from askback.fleet.rota import LANES
 from askback_events.event import Event, Recorded
 from askback_events.streams.run import RunRequested, RunRetried
 from askback_projections.folds.runs import unfinished

@@ -4,10 +4,10 @@ import threading
 import pytest
 from sqlalchemy import insert, select, text
 
+from askback.fleet.job_worker import sweep
+from askback.fleet.rota import OUT_OF_TURN
 from askback.runs.driver import drive
-from askback.runs.job_worker import sweep
 from askback.runs.leases import TERM, leases
-from askback.runs.rota import OUT_OF_TURN
 from askback.runs.run import ATTEMPTS, load_run
 from askback.upkeep.chores import clear_leftovers
 from askback_events.command import Append, Command

@@ -1,7 +1,7 @@
-"""Refolds the log: into the live tables, to check them, or to look at the past.
+"""A refold can outlast any request, so it runs on a thread and is polled.
 
-That can outlast any request, so it may run on a thread and be polled. What is polled lives in this process alone. If
-the process ends, nothing is lost but the work: the live tables change only in the last transaction.
+What is polled lives in this process alone. If the process ends, nothing is lost but the work: the live tables change
+only in the last transaction.
 """
 
 import secrets
@@ -12,25 +12,15 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from askback.errors import Invalid, NotFound, Unavailable
-from askback.past import Past, look_back
+from askback.errors import NotFound, Unavailable
 from askback.people.access import Caller, Permission
+from askback.rebuilding.refolding import Rebuilt, rebuild_projections
 from askback.service import Service
 from askback.view import View
-from askback_projections.projection import all_projections
-from askback_projections.rebuild import Progress, no_progress, rebuild
-from askback_projections.scratch import compare
 
 _POLL_SECONDS = 0.25
 _MOST_AT_ONCE = 4
 _REMEMBERED = 32
-
-
-class Rebuilt(View):
-    events: int
-    equal: bool | None = Field(description="Whether the live tables are now what the log folds to. Null for the past.")
-    differing: list[str] = []
-    past: Past | None = None
 
 
 class Rebuilding(View):
@@ -38,21 +28,6 @@ class Rebuilding(View):
     folded: int
     of: int | None
     result: Rebuilt | None = Field(description="Null until it is over.")
-
-
-def rebuild_projections(
-    service: Service, caller: Caller, *, check: bool, as_of: str | None = None, progress: Progress = no_progress
-) -> Rebuilt:
-    caller.must(Permission.ADMINISTER)
-    if as_of is not None:
-        if check:
-            raise Invalid("The past has no live tables to be checked against. Ask for one or the other.")
-        past = look_back(service, caller, as_of, progress)
-        return Rebuilt(events=past.position, equal=None, past=past)
-    if not check:
-        return Rebuilt(events=rebuild(service.log, all_projections(), progress), equal=True)
-    found = compare(service.log, all_projections(), progress)
-    return Rebuilt(events=found.events, equal=not found.differing, differing=found.differing)
 
 
 @dataclass

@@ -1,8 +1,8 @@
 import pytest
 
 from askback.errors import Forbidden, NotFound
+from askback.fleet.failures import OUTAGE_WAITS, failed_runs, retry_after_outage, retry_failed_runs, retry_run
 from askback.runs.driver import stop
-from askback.runs.failures import OUTAGE_WAITS, failed_runs, retry_after_outage, retry_failed_runs, retry_run
 from askback.runs.run import ATTEMPTS, load_run
 from tests.support.fleet import finished, queue
 from tests.support.programs import askback

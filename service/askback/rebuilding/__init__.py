@@ -1,0 +1,1 @@
+"""Folds the log again. That is free and always gives the same result, unlike a replay."""
