@@ -131,7 +131,8 @@ def _try_a_model(team: _Team, admin: Caller, developer: Caller, chore: Scene) ->
 def _object_and_look(team: _Team, developer: Caller, auditor: Caller, you: Caller) -> None:
     service = team.service
     argument = "We pin an older version of the runtime, and I think it behaves differently there."
-    dispute(service, developer, history(service, developer).items[0].probe_id, argument)
+    # Not their latest: that one may come back to whoever runs the demo, and is then withheld from them.
+    dispute(service, developer, history(service, developer).items[1].probe_id, argument)
     why_probe(service, auditor, history(service, you).items[0].probe_id, "Spot check that no code left the server.")
 
 

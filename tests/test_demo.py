@@ -54,7 +54,7 @@ def demo(folder, **environ):
 def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tmp_path):
     real_home = tmp_path / "real"
     expected = {
-        "/": "2 more waiting",
+        "/": "never_ordered.sql",
         "/history": "rates.py",
         "/privacy": "demo-02",
         "/team": "Hidden: fewer than 5 people",
@@ -81,7 +81,7 @@ def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tm
 
     with demo(tmp_path) as client:
         assert "Inventing" not in client.said
-        assert expected["/"] in client.get("/").text
+        assert client.get("/history").text.count("shop · checkout.py") == 1
 
 
 def test_ones_own_transcripts_get_a_home_with_nothing_invented(tmp_path):

@@ -4,8 +4,6 @@ import re
 from html import unescape
 from pathlib import Path
 
-from structlog.testing import capture_logs
-
 from askback import web
 from askback.audit.access import looks_at_me
 from askback.audit.bundle import check_bundle
@@ -91,18 +89,17 @@ def test_silence_failure_and_erasure_each_say_so(world, console):
     assert failed.run not in visitor.submit(f"/runs/{failed.run}/retry").text
 
 
-def test_a_link_cannot_make_an_auditor_look(world, console):
+def test_a_link_cannot_make_an_auditor_look(world, console, logged):
     ada = world.person("ada")
     probe, visitor = world.mint(ada), console.visit(world.person("eve", "auditor"))
     assert "State your purpose" in words(visitor.read(f"/probes/{probe}?purpose=Review"))
     assert visitor.submit(f"/probes/{probe}", {"purpose": " "}).status_code == 422
     assert world.events(ContentOpened) == []
 
-    with capture_logs() as logged:
-        assert QUESTION in words(visitor.submit(f"/probes/{probe}", {"purpose": "Review"}))
+    assert QUESTION in words(visitor.submit(f"/probes/{probe}", {"purpose": "Review"}))
 
-    assert logged
-    assert "Review" not in str(logged)
+    assert "/probes/{id}" in logged.getvalue()
+    assert "Review" not in logged.getvalue()
     assert [look.purpose for look in looks_at_me(world.service, ada).items] == ["Review"]
 
 
