@@ -6,9 +6,10 @@ from typing import cast
 from pydantic import Field
 from sqlalchemy import ColumnElement, select
 
-from askback.audit.reading import events_at, names_of, one_page
+from askback.audit.positions import events_at, one_page
 from askback.errors import Invalid
 from askback.people.access import Caller, Permission
+from askback.people.names import names_of
 from askback.service import Service
 from askback.transcripts.redaction import redact
 from askback.view import View

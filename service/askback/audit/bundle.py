@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field, JsonValue, ValidationError
 
-from askback.audit.claims import false_claim, reworded
+from askback.audit.hydration_check import false_claim, reworded
 from askback.audit.proofs import decoded
 from askback.errors import AskbackError, Invalid
 from askback.hydrate.dossier import Dossier

@@ -6,10 +6,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, TableClause, bindparam, column, delete, insert, inspect, select, table
 
-from askback.audit.leftovers import clear_home, scrub_database
-from askback.audit.reading import names_of
+from askback.audit.scrubbing import clear_home, scrub_database
 from askback.audit.tables import unswept
 from askback.people.access import LOCAL_NAME
+from askback.people.names import names_of
 from askback.people.tables import people
 from askback.probes.probe import load_probe
 from askback.runs.driver import stop

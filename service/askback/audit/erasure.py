@@ -8,8 +8,8 @@ from sqlalchemy import exists, select
 
 from askback.audit.destruction import destroy_person, destroy_session, sweep
 from askback.audit.erasure_record import Wanted, add_to_record, read_record
+from askback.audit.positions import bodies_at, one_page
 from askback.audit.proofs import encoded, prove, signed_head, signer
-from askback.audit.reading import bodies_at, one_page
 from askback.errors import NotFound
 from askback.people.access import Caller, Permission
 from askback.people.accounts import person_named

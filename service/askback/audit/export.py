@@ -6,7 +6,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from askback.audit.lookups import LoggedEvent, logged
-from askback.audit.reading import bodies_at, one_page
+from askback.audit.positions import bodies_at, one_page
 from askback.hydrate.gathering import gather, probe_from, waiting_for
 from askback.hydrate.spoilers import spoilers_in, spoiling_blobs
 from askback.people.access import Caller

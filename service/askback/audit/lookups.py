@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, StringConstraints, field_validator
 from sqlalchemy import ColumnElement, Row, func, or_, select
 
 from askback.audit.access import look, stated_purpose
-from askback.audit.reading import bodies_at, events_at, one_page
+from askback.audit.positions import bodies_at, events_at, one_page
 from askback.errors import NotFound
 from askback.hydrate.stages import cost_usd, token_counts
 from askback.hydrate.views import TokenCounts

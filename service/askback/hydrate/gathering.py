@@ -2,11 +2,11 @@
 
 from sqlalchemy import select
 
-from askback.audit.reading import names_of
 from askback.capture.findings import Minted
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.records import records_of
 from askback.hydrate.spoilers import Waiting
+from askback.people.names import names_of
 from askback.probes.probe import Probe, load_probe
 from askback.recipes.registry import stored_recipe
 from askback.runs.cases import mechanism_hash

@@ -5,9 +5,9 @@ from datetime import datetime
 from pydantic import Field
 from sqlalchemy import select
 
-from askback.audit.reading import names_of
 from askback.errors import NotFound
 from askback.people.access import Caller, Permission
+from askback.people.names import names_of
 from askback.recipes.files import BUILT_IN
 from askback.recipes.registry import RecipeName, active_recipe, named, stored_recipe
 from askback.service import Service

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import Field
 from sqlalchemy import Connection, func, select
 
-from askback.audit.reading import names_of
 from askback.people.access import Caller, Permission
+from askback.people.names import names_of
 from askback.recipes.registry import RecipeName, named, stored_recipe
 from askback.replay.planning import in_dollars
 from askback.replay.replay import Replay, load_replay

@@ -19,7 +19,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Read the whole log and vault again, and name the first thing that was altered."""
-    from askback.audit.kept import kept_checkpoint, kept_key
+    from askback.audit.reviewer_files import kept_checkpoint, kept_key
     from askback.cli.screen import prose, show
 
     if key and not checkpoint:

@@ -1,10 +1,9 @@
-"""Events and names by position and id, for the pages that a look-up returns."""
+"""A look-up finds positions in a projection. Its page is cut from those, and filled from the log itself."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, select
 
-from askback.people.tables import people
 from askback_events import codec
 from askback_events.event import Event, Recorded
 from askback_events.schema import events
@@ -19,12 +18,6 @@ def events_at(connection: Connection, positions: Sequence[int]) -> list[Recorded
 def bodies_at(connection: Connection, positions: Collection[int]) -> dict[int, bytes]:
     rows = connection.execute(select(events.c.position, events.c.body).where(events.c.position.in_(positions)))
     return {row.position: row.body for row in rows}
-
-
-def names_of(connection: Connection, ids: Iterable[str | None]) -> dict[str | None, str]:
-    """An erased person has no entry."""
-    rows = connection.execute(select(people.c.id, people.c.name).where(people.c.id.in_(set(ids) - {None})))
-    return {row.id: row.name for row in rows}
 
 
 def one_page(positions: Sequence[int], limit: int) -> tuple[Sequence[int], int | None]:
