@@ -1,14 +1,23 @@
 """Every route against every role. A new route fails here until it has a row."""
 
 import re
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple, get_args
 
 import pytest
 
 from askback.api.app import create_app
+from askback.audit.erasure import erase, list_erasures
+from askback.rebuilding.background import begin_rebuilding
+from askback.recipes.registry import active_recipe
+from askback.replay.promotion import promote
+from askback.runs.driver import stop
+from askback.sessions.intake import submit
+from askback.sessions.status import session_status
 from askback_events.vocabulary import Role
 from tests.support.belongings import CORRECTION, INSTRUCTIONS, PROJECT, Belongings
+from tests.support.replays import replayed
 from tests.support.sessions import chore
 from tests.support.world import open_world
 
@@ -33,7 +42,7 @@ OWNER_AND_ADMINS = Who(("owner", "admin"), 404)
 
 CATALOG = {"recipe": "catalog"}
 
-# The request, who may make it, and a valid body if it needs one. `{none}` is an id that names nothing.
+# The request, who may make it, and a valid body if it needs one. Every `{thing}` really exists.
 TABLE = [
     ("GET /healthz", ANYONE),
     ("GET /readyz", ANYONE),
@@ -87,31 +96,31 @@ TABLE = [
     ("GET /v1/checkpoints", SIGNED_IN),
     ("POST /v1/checkpoints", SIGNED_IN),
     ("GET /v1/checkpoints/consistency?old=1&new=2", SIGNED_IN),
-    ("POST /v1/erasures", ADMINS, {"name": "nobody"}),
+    ("POST /v1/erasures", ADMINS, {"name": "leaver"}),
     ("GET /v1/erasures", AUDITORS),
-    ("GET /v1/erasures/{none}", AUDITORS),
+    ("GET /v1/erasures/{erasure}", AUDITORS),
     ("GET /v1/budgets", SIGNED_IN),
     ("POST /v1/budgets", ADMINS, {"day_usd": 100}),
     ("GET /v1/runs/failed", ADMINS),
     ("POST /v1/runs/retry", ADMINS),
-    ("POST /v1/runs/{none}/retry", ADMINS),
+    ("POST /v1/runs/{failed_run}/retry", ADMINS),
     ("POST /v1/rebuilds?check=true", ADMINS),
-    ("GET /v1/rebuilds/{none}", ADMINS),
+    ("GET /v1/rebuilds/{rebuild}", ADMINS),
     ("GET /v1/recipes", ADMINS),
-    ("GET /v1/recipes/{none}", ADMINS),
+    ("GET /v1/recipes/{recipe}", ADMINS),
     ("POST /v1/recipes/active", ADMINS, CATALOG),
     ("POST /v1/recipe-checks", ADMINS, CATALOG),
     ("POST /v1/recipe-diffs", ADMINS, {"before": "catalog", "after": "local"}),
     ("POST /v1/replay-plans", ADMINS, CATALOG),
     ("POST /v1/replays", ADMINS, CATALOG),
     ("GET /v1/replays", ADMINS),
-    ("GET /v1/replays/{none}", ADMINS),
-    ("GET /v1/replays/{none}/diff", ADMINS),
-    ("GET /v1/replays/{none}/cases/{none}?purpose=review", AUDITORS),
-    ("POST /v1/replays/{none}/cancel", ADMINS),
-    ("POST /v1/replays/{none}/resume", ADMINS, {}),
-    ("POST /v1/replays/{none}/promote", ADMINS),
-    ("POST /v1/replays/{none}/rollback", ADMINS),
+    ("GET /v1/replays/{replay}", ADMINS),
+    ("GET /v1/replays/{replay}/diff", ADMINS),
+    ("GET /v1/replays/{replay}/cases/{case}?purpose=review", AUDITORS),
+    ("POST /v1/replays/{replay}/cancel", ADMINS),
+    ("POST /v1/replays/{replay}/resume", ADMINS, {}),
+    ("POST /v1/replays/{replay}/promote", ADMINS),
+    ("POST /v1/replays/{promoted}/rollback", ADMINS),
     ("GET /v1/corrections", SIGNED_IN),
     ("GET /v1/corrections/status", SIGNED_IN),
     ("POST /v1/corrections", SIGNED_IN, CORRECTION),
@@ -130,10 +139,52 @@ TABLE = [
 _owners = count()
 
 
+class Targets(Belongings):
+    """Adds the things that an admin works on."""
+
+    case = 1
+
+    @property
+    def _admin(self):
+        return self.world.staff["admin"]
+
+    @cached_property
+    def erasure(self):
+        name = f"leaver {self.person}"
+        self.world.person(name)
+        erase(self.world.service, self._admin, name)
+        return list_erasures(self.world.service, self._admin, None, 1).items[0].position
+
+    @cached_property
+    def failed_run(self):
+        session = submit(self.world.service, self.owner, chore()).id
+        run = session_status(self.world.service, self.owner, session).run
+        stop(self.world.service, run, "keeps_crashing")
+        return run
+
+    @cached_property
+    def rebuild(self):
+        return begin_rebuilding(self.world.service, self._admin, check=False, as_of="1").id
+
+    @cached_property
+    def recipe(self):
+        return active_recipe(self.world.service).id
+
+    @cached_property
+    def replay(self):
+        assert self.session
+        return replayed(self.world, "catalog", sample=1)
+
+    @cached_property
+    def promoted(self):
+        return promote(self.world.service, self._admin, self.replay).replay_id
+
+
 @pytest.fixture(scope="module")
 def company(tmp_path_factory):
     with open_world(tmp_path_factory.mktemp("company"), requests_per_minute=0) as world:
         world.staff = {role: world.person(role, role) for role in ROLES}
+        world.person("leaver")
         yield world
 
 
@@ -154,14 +205,13 @@ def test_every_route_has_a_row(company):
 def test_a_route_admits_those_of_its_row_and_nobody_else(company, row):
     request, who, body = (*row, None)[:3]
     method, pattern = request.split()
-    names_nothing = "{none}" in pattern or body == {"name": "nobody"}
     things = None
 
     def status(actor):
         nonlocal things
-        things = things or Belongings(company, company.person(f"owner {next(_owners)}"))
+        things = things or Targets(company, company.person(f"owner {next(_owners)}"))
         caller = {**company.staff, "owner": things.owner, "stranger": None}[actor]
-        target = pattern.replace("{none}", "1").format_map(things)
+        target = pattern.format_map(things)
         code = company.http(caller).request(method, target, json=body).status_code
         if code < 300 and "{token}" in pattern:
             things = None  # It may be used up.
@@ -172,4 +222,4 @@ def test_a_route_admits_those_of_its_row_and_nobody_else(company, row):
         actor: 401 if actor == "stranger" else who.refusal for actor in refused
     }
     for actor in who.allowed:
-        assert status(actor) in ((404,) if names_nothing else (200, 201, 202)), actor
+        assert status(actor) in (200, 201, 202), actor
