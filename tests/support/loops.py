@@ -9,7 +9,8 @@ from askback.corrections.recording import NewCorrection, add
 from askback.explain import embeddings
 from askback.explain.answering import explain
 from askback.explain.views import Asked
-from askback_projections.folds.ledger import ledger
+from askback.spending.limits import uses_of
+from askback_projections.folds.ledger import open_calls
 from tests.support.fake_secrets import noise
 from tests.support.scripted_author import author, stage_of
 from tests.support.sessions import digest, edit
@@ -25,11 +26,8 @@ CITING = {"answer": "The delay doubles with each attempt, up to 60 (retry.py:2).
 
 @pytest.fixture(autouse=True)
 def words_only(monkeypatch):
-    """Import this into a test module, and its searches download no model."""
+    """Import this into a test module, and its searches rank by words whatever is on the machine."""
     monkeypatch.setattr(embeddings, "installed", lambda: False)
-    embeddings.similarity.cache_clear()
-    yield
-    embeddings.similarity.cache_clear()
 
 
 def editing(code=RETRY, name="retry.py", **fields):
@@ -60,8 +58,7 @@ def calls_of(model, prompt):
 
 def spent(world):
     """Today's (committed, in flight) for the deployment."""
-    today = select(ledger.c.committed, ledger.c.in_flight).where(
-        ledger.c.payer == "deployment", ledger.c.period == world.clock.now.date().isoformat()
-    )
+    today = "deployment", world.clock.now.date().isoformat()
     with world.service.database.read() as connection:
-        return tuple(connection.execute(today).first() or (0, 0))
+        [use] = uses_of(connection, [today], world.clock.now)
+        return use.committed, sum(connection.scalars(select(open_calls.c.reserved)))

@@ -14,7 +14,7 @@ from askback_events.schema import Instant
 from askback_projections.changes import Add, Change, Delete, Put
 from askback_projections.projection import Projection
 
-projection = Projection("ledger", version=2)
+projection = Projection("ledger", version=3)
 
 ledger = projection.table(
     "ledger",
@@ -23,8 +23,6 @@ ledger = projection.table(
     # A day, a month, or `ever` for an allowance.
     Column("period", Text, primary_key=True),
     Column("committed", BigInteger, nullable=False),
-    # The part of `committed` that calls still under way have set aside.
-    Column("in_flight", BigInteger, nullable=False),
 )
 
 # A call that was started and has not ended. Its age tells one that is under way from one whose process died.
@@ -56,7 +54,7 @@ def reserve(recorded: Recorded[CallStarted]) -> Iterator[Change]:
         return
     charged = headings(bill, recorded.person)
     for heading in charged:
-        yield Add(ledger, heading, {"committed": bill.reserved, "in_flight": bill.reserved})
+        yield Add(ledger, heading, {"committed": bill.reserved})
     row = {"headings": " ".join(map("/".join, charged)), "reserved": bill.reserved, "started_at": recorded.at}
     yield Put(open_calls, (recorded.stream,), row)
 
@@ -69,5 +67,5 @@ def settle(recorded: Recorded[Traced]) -> Iterator[Change]:
     reserved = bill.reserved or 0
     cost = reserved if call is None or call.cost is None else call.cost
     for heading in headings(bill, recorded.person):
-        yield Add(ledger, heading, {"committed": cost - reserved, "in_flight": -reserved})
+        yield Add(ledger, heading, {"committed": cost - reserved})
     yield Delete(open_calls, (recorded.stream,))
