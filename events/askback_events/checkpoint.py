@@ -163,6 +163,10 @@ def _encode(raw: bytes) -> str:
 
 def _decode(encoded: str, what: str) -> bytes:
     try:
-        return b64decode(encoded, validate=True)
+        raw = b64decode(encoded, validate=True)
     except ValueError:
-        raise BadNote(f"{what} is not valid base64.") from None
+        raw = None
+    # The last character has spare bits, so without this it could be changed unnoticed.
+    if raw is None or _encode(raw) != encoded:
+        raise BadNote(f"{what} is not valid base64.")
+    return raw

@@ -70,6 +70,11 @@ def other_than(value):
     return not value if isinstance(value, bool) else value + 1 if isinstance(value, int | float) else "x"
 
 
+def with_other_spare_bits(note):
+    """The same bytes, in another spelling of their base64."""
+    return f"{note[:-3]}{chr(ord(note[-3]) + 1)}=\n"
+
+
 def one_of_each_kind(fields):
     return {tuple(step for step in place if isinstance(step, str)): (place, value) for place, value in leaves(fields)}
 
@@ -100,6 +105,8 @@ def test_any_change_to_any_kind_of_field_fails(answered):
         lambda fields: fields["hydration"].pop("gates"),
         lambda fields: fields["hydration"].update(verified_by="someone"),
         lambda fields: fields.update(note="trust me"),
+        lambda fields: fields.update(signature=fields["signature"] + "— witness AAAAAAAA\n"),
+        lambda fields: fields.update(signature=with_other_spare_bits(fields["signature"])),
     ],
 )
 def test_anything_added_or_taken_away_fails(answered, change):
@@ -146,16 +153,31 @@ def test_a_server_that_signs_a_false_story_is_caught(answered, lie, said):
 
 
 def test_a_later_wording_is_reported_and_does_not_fail(answered, monkeypatch):
-    assert answered.check().reworded == []
+    assert answered.check().only_signed == []
     monkeypatch.setitem(summary._ENDINGS, "failed", "The pick missed.")
     checked = answered.check()
-    assert checked.reworded == ["summary"]
+    assert checked.only_signed == ["summary"]
     assert checked.hydration.summary.endswith("The pick missed.")
 
 
-def test_a_bundle_of_the_first_format_still_verifies():
-    ran = askback("verify-bundle", FORMAT_1 / "bundle-1.json", "--key", FORMAT_1 / "bundle-1.pub", "--json")
-    assert (ran.status, ran.json["hydration"]["probe"]["status"]) == (0, "failed")
+def test_a_field_that_another_release_names_differently_is_reported_and_does_not_fail(answered):
+    def rename(fields):
+        probe = fields["hydration"]["probe"]
+        probe["belief"] = probe.pop("misconception")
+
+    checked = answered.check(answered.forged(rename))
+    assert (checked.only_signed, checked.hydration.probe.misconception) == (["probe.belief"], CLAIM)
+
+
+@pytest.mark.parametrize(("name", "status"), [("bundle-1", "failed"), ("bundle-1-model", "passed")])
+def test_a_bundle_of_the_first_format_still_verifies(name, status):
+    """The second has a failed call, a refused draft, losers, a long turn, a long edit and a corrected key.
+
+    If this fails, so do the bundles that auditors hold: undo the change, and never write these files again.
+    """
+    ran = askback("verify-bundle", FORMAT_1 / f"{name}.json", "--key", FORMAT_1 / f"{name}.pub", "--json")
+    assert ran.status == 0, ran.json["error"]
+    assert ran.json["hydration"]["probe"]["status"] == status
 
 
 def test_no_key_in_a_bundle_opens_anything_else(answered):

@@ -7,6 +7,7 @@ to be in the log and from blobs that those events pin, so a server that signs a 
 
 import hashlib
 import json
+import re
 from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field, JsonValue, ValidationError
 
-from askback.audit.hydration_check import false_claim, reworded
+from askback.audit.hydration_check import differences
 from askback.audit.proofs import decoded
 from askback.errors import AskbackError, Invalid
 from askback.hydrate.dossier import Dossier
@@ -34,6 +35,8 @@ from askback_events.vault import Disclosure, blob_refs
 from askback_events.vocabulary import Stage
 
 FORMAT: Literal["askback-bundle/1"] = "askback-bundle/1"
+
+_SIGNED_ONCE = re.compile(r"\S+\n\S+\n\n— \S+ \S+\n")
 
 
 class BadBundle(Invalid):
@@ -73,7 +76,7 @@ class Checked(View):
     checkpoint_size: int
     events: int
     contents: int
-    reworded: list[str] = Field(description="Signed wording that this version of askback would put differently.")
+    only_signed: list[str] = Field(description="Places in the file that this askback words differently or lacks.")
     hydration: Hydration = Field(description="Rebuilt here, from what was proved.")
 
 
@@ -109,7 +112,8 @@ def check_bundle(saved: bytes, verifier: Verifier) -> Checked:
         events = [_proved(event, checkpoint) for event in bundle.events]
         contents = dict(_opened(bundle.contents, events))
         rebuilt = _rebuilt(bundle, events, contents)
-        if untrue := false_claim(bundle.hydration, rebuilt.model_dump(mode="json")):
+        differing = list(differences(bundle.hydration, rebuilt.model_dump(mode="json")))
+        if untrue := next((each for each in differing if each.contradicts), None):
             raise BadBundle(f"The hydration's `{untrue}` is not what the proved events and contents give.")
         _check_signature(fields, bundle.signature, verifier)
     except (BadNote, UnreadableEvent) as error:
@@ -119,7 +123,7 @@ def check_bundle(saved: bytes, verifier: Verifier) -> Checked:
         checkpoint_size=checkpoint.size,
         events=len(events),
         contents=len(contents),
-        reworded=reworded(bundle.hydration, rebuilt.model_dump(mode="json")),
+        only_signed=[str(each) for each in differing],
         hydration=rebuilt,
     )
 
@@ -153,7 +157,8 @@ def _whole_numbers(value: Any) -> Any:
 
 
 def _check_signature(fields: Mapping[str, Any], signature: str, verifier: Verifier) -> None:
-    if verifier.open(signature) != statement(fields):
+    """A note may carry a stranger's line beside the log's, and here that would be a change."""
+    if verifier.open(signature) != statement(fields) or not _SIGNED_ONCE.fullmatch(signature):
         raise BadBundle("It was changed after the server signed it.")
 
 

@@ -1,11 +1,12 @@
-"""Which parts of a bundle's hydration are facts that must follow from the log, and which are only wording.
+"""Holds the hydration in a bundle to the one that was rebuilt, though another release of askback may have written it.
 
-A later askback may word things differently and add fields, and must still accept today's bundles. Any other change
-to a hydration needs a new bundle format.
+Between releases a sentence may be reworded, and a field added, renamed or dropped. A field that keeps its name keeps
+its value: to change that takes a new bundle format.
 """
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from pydantic import JsonValue
 
@@ -15,27 +16,29 @@ _PROMPT = ("stages", "trace", "prompt")
 Place = tuple[str | int, ...]
 
 
-def false_claim(claimed: JsonValue, rebuilt: JsonValue) -> str | None:
-    """The first place at which the bundle states a fact that was not rebuilt."""
-    return next((_written(place) for place in _differences(claimed, rebuilt, ()) if not _is_wording(place)), None)
+@dataclass(frozen=True)
+class Difference:
+    place: Place
+    contradicts: bool
+    """False for wording, and for a field that this release does not have. Those rest on the signature alone."""
+
+    def __str__(self) -> str:
+        return ".".join(str(step)[:40] for step in self.place)
 
 
-def reworded(claimed: JsonValue, rebuilt: JsonValue) -> list[str]:
-    return [_written(place) for place in _differences(claimed, rebuilt, ()) if _is_wording(place)]
-
-
-def _differences(claimed: JsonValue, rebuilt: JsonValue, place: Place) -> Iterator[Place]:
+def differences(claimed: JsonValue, rebuilt: JsonValue, place: Place = ()) -> Iterator[Difference]:
+    """Each place at which the bundle says something that was not rebuilt."""
     if isinstance(claimed, dict) and isinstance(rebuilt, dict):
         for name, value in claimed.items():
             if name not in rebuilt:
-                yield (*place, name)
+                yield Difference((*place, name), contradicts=False)
             elif not (_fields((*place, name)) == _PROMPT and _is_prompt(value, rebuilt.get("prompt_version"))):
-                yield from _differences(value, rebuilt[name], (*place, name))
+                yield from differences(value, rebuilt[name], (*place, name))
     elif isinstance(claimed, list) and isinstance(rebuilt, list) and len(claimed) == len(rebuilt):
         for index, (one, other) in enumerate(zip(claimed, rebuilt, strict=True)):
-            yield from _differences(one, other, (*place, index))
+            yield from differences(one, other, (*place, index))
     elif claimed != rebuilt:
-        yield place
+        yield Difference(place, contradicts=_fields(place) not in _WORDING)
 
 
 def _is_prompt(text: JsonValue, version: JsonValue) -> bool:
@@ -43,13 +46,5 @@ def _is_prompt(text: JsonValue, version: JsonValue) -> bool:
     return isinstance(text, str) and hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12] == version
 
 
-def _is_wording(place: Place) -> bool:
-    return _fields(place) in _WORDING
-
-
 def _fields(place: Place) -> tuple[str, ...]:
     return tuple(step for step in place if isinstance(step, str))
-
-
-def _written(place: Place) -> str:
-    return ".".join(str(step)[:40] for step in place)

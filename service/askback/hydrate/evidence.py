@@ -1,4 +1,7 @@
-"""The developer's words and the edit that a moment rests on, each in its context."""
+"""The developer's words and the edit that a moment rests on, each in its context.
+
+A bundle holds these excerpts and its check cuts them again, so how they are cut is part of the bundle's format.
+"""
 
 from difflib import SequenceMatcher
 from typing import Literal

@@ -37,6 +37,6 @@ def verify_bundle(
     show(text(verdict, "bold green"))
     if checked["hydration"]["withheld"]:
         show(text("Only what stands under Withheld is the server's own word.", "yellow"))
-    if checked["reworded"]:
-        places = ", ".join(checked["reworded"])
-        show(text(f"The file's own wording differs from the above, and is only signed, at: {places}.", "yellow"))
+    if checked["only_signed"]:
+        places = ", ".join(checked["only_signed"])
+        show(text(f"The file says more than the above, or says it in other words. Only signed: {places}.", "yellow"))
