@@ -7,6 +7,7 @@ from askback.hydrate import why
 from askback.hydrate.why import why_probe
 from askback_events.errors import StoreError
 from askback_events.streams.access import ContentOpened
+from askback_events.streams.run import RunRequested
 from tests.support.programs import askback
 from tests.support.replays import edited, replayed
 from tests.support.sessions import QUESTION, asking, chore
@@ -144,7 +145,9 @@ def test_the_commands_show_a_purpose_as_text(world, people):
     why_probe(world.service, people[1], probe, "[bold]Review[/bold]")
     assert "[bold]Review[/bold]" in askback("access").out
     assert "[bold]Review[/bold]" in askback("audit", "looks", "--purpose", "Check").out
-    assert "triage" in askback("audit", "search", "--purpose", "Check", "--person", "local").out
-    assert "anthropic" in askback("audit", "search", "--purpose", "Check", "--sent").out
+    run = world.events(RunRequested)[0].event.run
+    for condition, said in ((("--person", "local"), "triage"), (("--sent",), "anthropic")):
+        found = askback("audit", "search", "--purpose", "Check", *condition, COLUMNS=80).out
+        assert (said in found, run in found) == (True, True)
     assert "--after 2" in askback("events", "--purpose", "Check", "--limit", 2).out
     assert askback("events").status == 2

@@ -12,7 +12,7 @@ from askback_events.streams.probe import ProbeWithdrawn
 _ENDINGS = {
     "pending": "It is waiting for an answer.",
     "passed": "The answer was right.",
-    "failed": "The answer was not the key.",
+    "failed": "It was missed.",
     "skipped": "It was skipped.",
     "premise_rejected": "Its premise was rejected.",
     "error": "It could not be graded.",

@@ -27,10 +27,11 @@ def verify(
     note = kept_checkpoint(checkpoint) if checkpoint else None
     public_key = str(kept_key(key)) if key else None
     result = _on_the_server(note, public_key) if server_in_use() else _here(note, public_key)
+    result = {name: value for name, value in result.items() if value is not None}
     if not result["ok"]:
         raise Failed(result["error"], result)
     if as_json:
-        print_json({name: value for name, value in result.items() if value is not None})
+        print_json(result)
         return
     show(f"All {result['events']:,} events, and the contents that they name, are as they were written.")
     if checkpoint:
