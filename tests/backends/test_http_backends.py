@@ -2,6 +2,8 @@
 
 import json
 import logging
+import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -122,6 +124,27 @@ def test_a_dropped_connection_is_a_passing_fault(ask):
 def test_a_hang_ends_at_the_timeout(ask):
     ask(GOOD)
     assert ask(Hang(), timeout=0.5).fault.code == "timeout"
+
+
+def test_a_reply_that_trickles_for_ever_ends_at_the_timeout_too(monkeypatch):
+    monkeypatch.setattr("askback.backends.connect.GRACE_SECONDS", 0)
+    over = threading.Event()
+
+    def trickle(listener):
+        with listener.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 400\r\n\r\n")
+            for _ in range(400):
+                connection.sendall(b" ")
+                if over.wait(0.02):
+                    return
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, args=[listener], daemon=True).start()
+        environ = {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{listener.getsockname()[1]}"}
+        reply = open_backend("anthropic", environ=environ).complete(request(timeout=0.5))
+        over.set()
+
+    assert (reply.fault.code, reply.cost) == ("timeout", None)
 
 
 def test_a_redirect_is_not_followed(ask):

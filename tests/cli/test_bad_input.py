@@ -1,7 +1,11 @@
 """Each failure names its cause, exits 1, and loses nothing."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
+from askback_events.database import Database
 from askback_events.streams.run import RunRequested
 from tests.support.programs import askback
 from tests.support.sessions import asking, write_transcript
@@ -80,6 +84,16 @@ def test_a_corrupt_database_is_named_and_left_as_it_is(home):
 
     assert "askback.db is corrupt" in error_of("serve")
     assert (home / "askback.db").read_bytes() == b"not a database" * 500
+
+
+def test_a_locked_database_is_named_and_takes_the_answer_afterwards(home, probe, monkeypatch):
+    monkeypatch.setitem(Database.__init__.__kwdefaults__, "lock_wait", 0.05)
+    with closing(sqlite3.connect(home / "askback.db", isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+
+        assert "askback.db is locked" in error_of("record", probe, "--pick", "a")
+
+    assert askback("record", probe, "--skip").json["outcome"] == "skipped"
 
 
 def test_a_lost_master_key_is_not_replaced_and_everything_returns_with_it(home, probe, tmp_path):

@@ -5,6 +5,7 @@ import pkgutil
 import pytest
 
 from askback.cli import commands, waiting
+from askback.runs.run import ATTEMPTS
 from tests.support.programs import askback, server
 from tests.support.scripted_author import author
 from tests.support.scripted_model import Status
@@ -59,6 +60,19 @@ def test_a_waiting_capture_gives_up_with_an_error_and_the_session_is_kept(world,
     assert (ran.status, ran.json["sessions"][0]["verdict"]) == (1, "error")
     assert "capture it again" in ran.json["error"]
     assert askback("serve", "--json").json["reason"] == "capturing"
+
+
+def test_a_provider_that_is_down_is_waited_for_once_and_every_session_goes_on_later(world, tmp_path):
+    model = world.use_model(author(triage=Status(529)))
+    transcripts = [write_transcript(tmp_path / "a.jsonl", asking()), write_transcript(tmp_path / "b.jsonl", chore())]
+    environ = model.environ | {"ASKBACK_RETRY_SECONDS": "0.001"}
+
+    down = askback("capture", *transcripts, "--json", **environ).json["sessions"]
+    calls, model.script = len(model.calls), author()
+    back = askback("capture", *transcripts, "--json", **environ).json["sessions"]
+
+    assert ([each["verdict"] for each in down], calls) == (["error", "error"], ATTEMPTS)
+    assert [each["verdict"] for each in back] == ["ask", "silent"]
 
 
 def test_text_from_a_transcript_cannot_drive_the_terminal(tmp_path):

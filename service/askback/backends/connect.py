@@ -1,10 +1,17 @@
 """Opens a backend by name. Opening sends nothing and cannot fail: what is missing is a fault of the first call."""
 
 from collections.abc import Mapping
+from contextvars import copy_context
 from dataclasses import dataclass, replace
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import assert_never
 
+from askback.backends import faults
 from askback.backends.call import Backend, BackendName, Fault, Reply, Request
+
+GRACE_SECONDS = 2
+"""Lets a backend's own timeout come first, since its reply has the request for the trace."""
 
 
 def open_backend(name: BackendName, *, base_url: str | None = None, environ: Mapping[str, str]) -> Backend:
@@ -13,7 +20,7 @@ def open_backend(name: BackendName, *, base_url: str | None = None, environ: Map
         case "anthropic":
             from askback.backends.anthropic_api import AnthropicApi
 
-            return _Contained(AnthropicApi(environ))
+            return _Punctual(_Contained(AnthropicApi(environ)))
         case "claude-cli":
             from askback.backends.claude_cli import ClaudeCli
 
@@ -21,7 +28,7 @@ def open_backend(name: BackendName, *, base_url: str | None = None, environ: Map
         case "openai-compatible":
             from askback.backends.openai_compatible import OpenAiCompatible
 
-            return _Contained(OpenAiCompatible(base_url, environ))
+            return _Punctual(_Contained(OpenAiCompatible(base_url, environ)))
         case _:
             assert_never(name)
 
@@ -39,6 +46,25 @@ class _Contained:
         except Exception as error:
             advice = f"The model call failed with an unexpected {type(error).__name__}. Please report this as a bug."
             return Reply(sent="", fault=Fault("internal", advice, passing=False))
+
+
+@dataclass(frozen=True)
+class _Punctual:
+    """An HTTP timeout counts from the last byte, so a gateway that pads a stalled reply would never trip it."""
+
+    backend: Backend
+
+    def complete(self, request: Request) -> Reply:
+        replies: SimpleQueue[Reply] = SimpleQueue()
+
+        def call() -> None:
+            replies.put(self.backend.complete(request))
+
+        Thread(target=copy_context().run, args=[call], name="model call", daemon=True).start()
+        try:
+            return replies.get(timeout=request.timeout + GRACE_SECONDS)
+        except Empty:
+            return Reply(sent="", fault=faults.TIMEOUT)
 
 
 def _encodable(text: str) -> str:

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from askback.cli.output import Json
 from askback.client.connect import Client
 
-PATIENCE_SECONDS = 40
-"""How long a run may go without finishing a stage. A model call that is under way is always waited for."""
+PATIENCE_SECONDS = 60
+"""How long a run may go without finishing a stage. A call that this process is making ends at its own timeout."""
 
 _POLL_SECONDS = 0.05, 0.5
+_PROVIDER_DOWN = ("timeout", "unreachable", "disconnected", "rate_limited", "overloaded", "server_error")
 
 
 def wait_for_verdict(client: Client, session: str) -> Json:
@@ -17,18 +18,31 @@ def wait_for_verdict(client: Client, session: str) -> Json:
     status = client.get(f"/v1/sessions/{session}")
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, _POLL_SECONDS[0]
     while status["verdict"] is None:
+        began = time.monotonic()
         client.nudge(status["run"])
         before, status = status, client.get(f"/v1/sessions/{session}")
         if status["verdict"]:
             break
-        if status["stages_done"] != before["stages_done"]:
-            deadline = time.monotonic() + PATIENCE_SECONDS
-        healthy_call = status["state"] == "running" and status["code"] is None
-        if not healthy_call and time.monotonic() + _seconds_to_retry(status) > deadline:
+        now = time.monotonic()
+        # With no server the nudge makes the attempt, and the next is likely to take as long.
+        next_attempt = now - began
+        if status["stages_done"] != before["stages_done"] and status["code"] != "timeout":
+            deadline, next_attempt = now + PATIENCE_SECONDS, 0
+        if now + _seconds_to_retry(status) + next_attempt > deadline:
             return _given_up(status)
         time.sleep(pause)
         pause = min(pause * 1.5, _POLL_SECONDS[1])
     return status
+
+
+def holds_up_others(status: Json) -> bool:
+    """Whether waiting for the next session would end in the same way, a minute later."""
+    return status["verdict"] == "error" and (status["state"] != "finished" or status["code"] in _PROVIDER_DOWN)
+
+
+def without_waiting(client: Client, session: str) -> Json:
+    status = client.get(f"/v1/sessions/{session}")
+    return status if status["verdict"] else _unfinished(status, "Not waited for, since an earlier session is held up.")
 
 
 def _seconds_to_retry(status: Json) -> float:
@@ -37,5 +51,9 @@ def _seconds_to_retry(status: Json) -> float:
 
 
 def _given_up(status: Json) -> Json:
-    cause = status["reason"] or "No worker has taken the session yet."
+    idle = "The model has not answered yet." if status["state"] == "running" else "No worker has taken the session yet."
+    return _unfinished(status, status["reason"] or idle)
+
+
+def _unfinished(status: Json, cause: str) -> Json:
     return status | {"verdict": "error", "reason": f"{cause} The session is stored; capture it again to go on."}

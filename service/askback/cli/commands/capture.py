@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from askback.cli.output import AsJson, Failed, Json, examples, print_json
-from askback.cli.waiting import wait_for_verdict
+from askback.cli.waiting import holds_up_others, wait_for_verdict, without_waiting
 from askback.client.connect import connect
 from askback.errors import Gone, Invalid, TooLarge
 from askback.home import home_path
@@ -27,6 +27,7 @@ def capture(
     sessions: list[Json] = []
     failures: list[str] = []
     not_allowed = 0
+    verdict_of = wait_for_verdict
     projects = load_projects(home_path())
     with connect() as client, progress("Capturing sessions") as advance:
         for found in read_all(paths):
@@ -41,7 +42,9 @@ def capture(
             except (Gone, Invalid, TooLarge) as refusal:
                 failures.append(f"Session {found.session_id}: {refusal}")
                 continue
-            sessions.append(wait_for_verdict(client, accepted["id"]))
+            sessions.append(verdict_of(client, accepted["id"]))
+            if holds_up_others(sessions[-1]):
+                verdict_of = without_waiting
             advance(len(sessions), None)
     failures += dict.fromkeys(session["reason"] for session in sessions if session["verdict"] == "error")
     if sessions and not as_json:
@@ -65,3 +68,5 @@ def _show(sessions: list[Json]) -> None:
     asked = any(session["probe_id"] for session in sessions)
     hint = "Run `askback` to answer." if asked else "`askback why --session ID` explains a verdict."
     show(rows, "", prose(hint))
+    if any(session["code"] in ("daily_cap", "daily_cap_unread") for session in sessions):
+        show(prose("What the daily cap silences is not asked about later. ASKBACK_DAILY_CAP sets the cap.", "yellow"))
