@@ -171,6 +171,26 @@ def test_a_follow_up_that_nobody_answers_is_offered_three_times(world):
     assert [len(after(world, days=8)) for _ in range(5)] == [1, 1, 1, 0, 0]
 
 
+def test_a_follow_up_that_expires_unseen_does_not_bring_back_the_missed_question(world):
+    first = miss(world)
+    after(world, days=3)
+
+    (again,) = after(world, days=8)
+
+    assert world.minted(again.probe).question.text != world.minted(first).question.text
+
+
+def test_a_catalog_entry_with_no_new_question_left_waits_a_month(world):
+    first = miss(world)
+    (second,) = after(world, days=3)
+    world.answer(second.probe, right=False)
+
+    assert [ended.reason for ended in after(world, days=3)] == ["no_new_question"]
+    assert after(world, days=29) == []
+    (third,) = after(world, days=1)
+    assert world.minted(third.probe).question.text == world.minted(first).question.text
+
+
 def test_a_model_that_only_repeats_itself_is_tried_on_three_days_and_no_more(world):
     model = world.use_model()
     world.answer(world.mint(), right=False)

@@ -7,7 +7,7 @@ from typing import ClassVar
 from askback.capture import gates
 from askback.capture.case import Case
 from askback.capture.evidence import cite
-from askback.capture.findings import Draft, Moment, Seed, Selection, Triage, Verification
+from askback.capture.findings import Comeback, Draft, Moment, Seed, Selection, Triage, Verification
 from askback.capture.question import Question
 from askback.capture.shipped import Line
 from askback.capture.steps import Rule, Steps
@@ -35,9 +35,12 @@ class CatalogAuthor:
     def triage(self, known: list[str]) -> list[Triage]:
         return [self.steps.rule("triage", self._rule("match"), self._match)]
 
-    def can_ask_about(self, moment: Moment) -> bool:
+    def obstacle(self, moment: Moment, comeback: Comeback | None) -> str | None:
         """A follow-up's moment may have been found by another recipe."""
-        return moment.mechanism in self.catalog.entries and moment.citation is not None
+        if moment.mechanism not in self.catalog.entries or moment.citation is None:
+            return "not_in_catalog"
+        remembered = {each.text for each in comeback.asked[::-1][: comeback.recent]} if comeback else set()
+        return "no_new_question" if all(each.text in remembered for each in self._questions(moment)) else None
 
     def seed(self, moment: Moment) -> Seed:
         return self.steps.rule("seed", self._rule("misconception"), lambda: self._misconception(moment))

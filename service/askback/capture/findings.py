@@ -67,7 +67,9 @@ class Comeback(View):
     moment: Moment
     seed: Seed
     asked: list[Question]
-    """The missed question and each that has followed it, oldest first."""
+    """The missed question and each answered one that has followed it, oldest first."""
+    recent: int = 0
+    """How many of the last of them are too recent to be shown again."""
 
 
 class History(View):

@@ -8,7 +8,7 @@ from askback.capture import gates, guess
 from askback.capture.case import Case
 from askback.capture.coming_back import new_question
 from askback.capture.evidence import real_references
-from askback.capture.findings import Draft, Moment, Seed, Selection, Triage, Verification
+from askback.capture.findings import Comeback, Draft, Moment, Seed, Selection, Triage, Verification
 from askback.capture.material import Limits, around, fenced, windows
 from askback.capture.question import Question
 from askback.capture.replies import DraftReply, GuessReply, SeedReply, TriageReply, VerifyReply
@@ -38,8 +38,8 @@ class ModelAuthor:
             triages.append(self.steps.model("triage", part, asked))
         return triages
 
-    def can_ask_about(self, moment: Moment) -> bool:
-        return True
+    def obstacle(self, moment: Moment, comeback: Comeback | None) -> str | None:
+        return None
 
     def seed(self, moment: Moment) -> Seed:
         material = "\n".join([around(self.case, moment, self.limits), _described(moment)])

@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol
 from askback.capture.case import Case
 from askback.capture.coming_back import COME_BACK
 from askback.capture.extract import EXTRACT, extract
-from askback.capture.findings import Draft, Minted, Moment, Seed, Selection, Triage, Verification
+from askback.capture.findings import Comeback, Draft, Minted, Moment, Seed, Selection, Triage, Verification
 from askback.capture.mint import MINT, mint
 from askback.capture.question import Question
 from askback.capture.select import SELECT, hold, select
@@ -25,7 +25,8 @@ class Author(Protocol):
 
     def triage(self, known: list[str]) -> list[Triage]: ...
 
-    def can_ask_about(self, moment: Moment) -> bool: ...
+    def obstacle(self, moment: Moment, comeback: Comeback | None) -> str | None:
+        """Why it has no question about this moment."""
 
     def seed(self, moment: Moment) -> Seed: ...
 
@@ -55,10 +56,10 @@ def capture(case: Case, author: Author, steps: Steps) -> Minted | Silence:
 
 
 def _write(case: Case, author: Author, steps: Steps, moment: Moment, selection: Selection) -> Minted | Silence:
-    if not author.can_ask_about(moment):
-        return Silence("not_in_catalog")
-
     comeback = selection.history.comeback
+    if obstacle := author.obstacle(moment, comeback):
+        return Silence(obstacle)
+
     seed = steps.rule("seed", COME_BACK, lambda: comeback.seed) if comeback else author.seed(moment)
     if seed.claim is None:
         return Silence("seed_declined")

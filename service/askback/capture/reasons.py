@@ -13,6 +13,7 @@ _REASONS = {
     "backed_off_unread": "The last three questions were skipped, so no model was paid to read the session.",
     "daily_cap_unread": "The daily cap on questions had been reached, so no model was paid to read the session.",
     "not_in_catalog": "The active catalog has no question about this mechanism. Another recipe may have one.",
+    "no_new_question": "Each of the catalog's questions about this was seen lately, so it comes back in a month.",
     "seed_declined": "On a closer look there was no misconception worth testing.",
     "gates_refused": "No draft of the question passed the gates.",
     "verifier_refused": "A blind check did not agree that only the key is true, so the question was dropped.",

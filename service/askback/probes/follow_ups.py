@@ -90,7 +90,10 @@ def _may_try(earlier: Sequence[Row[Any]], due: datetime, recipe: str, now: datet
     since = [run for run in earlier if run.requested_at >= due and run.reason not in PASSING_OBJECTIONS]
     if any(run.reason == "not_in_catalog" and run.recipe == recipe for run in since):
         return False
-    tries = [run for run in since if run.reason != "not_in_catalog"]
+    out_of_questions = (run for run in since if run.reason == "no_new_question" and run.recipe == recipe)
+    if any(now < run.finished_at + AFTER_A_PASS for run in out_of_questions):
+        return False
+    tries = [run for run in since if run.reason not in ("not_in_catalog", "no_new_question")]
     return len(tries) < TRIES and all(run.finished_at + BETWEEN_TRIES <= now for run in tries)
 
 

@@ -12,7 +12,7 @@ LONGEST_DELAY = timedelta(days=90)
 MOST_QUESTIONS = 4
 """With this many answers, the first included, a further miss is let go."""
 
-_UNANSWERED = ("pending", "expired", "withdrawn")
+UNANSWERED = ("pending", "expired", "withdrawn")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Asked:
 
     @property
     def answered_at(self) -> datetime | None:
-        return None if self.status in _UNANSWERED else self.settled_at
+        return None if self.status in UNANSWERED else self.settled_at
 
 
 def due_since(first: int, asked: Sequence[Asked], now: datetime) -> datetime | None:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from askback.capture.findings import Comeback, Extraction, History, Minted, Seed, Selection
 from askback.probes.probe import load_probe
 from askback.probes.quiet import quiet_of
-from askback.probes.schedule import Asked, due_since
+from askback.probes.schedule import AFTER_A_PASS, UNANSWERED, Asked, due_since
 from askback.runs.run import Run, load_run
 from askback.service import Service
 from askback_events.errors import Erased
@@ -120,15 +120,20 @@ def comeback_to(service: Service, locker: Locker, first: int) -> Comeback:
     """All of it comes from the first probe's own session, so that forgetting the session leaves none of it."""
     minted = load_probe(service.log, first).minted.event
     seeded = load_run(service.log, minted.run).completed["seed", 0]
-    since = select(probes).where(probes.c.follows == first, probes.c.session == minted.session)
+    answered = select(probes).where(
+        (probes.c.probe == first) | (probes.c.follows == first),
+        probes.c.session == minted.session,
+        probes.c.status.not_in(UNANSWERED),
+    )
     with service.database.read() as connection:
-        rows = connection.execute(since.order_by(probes.c.probe)).all()
-    contents = [minted.content, *(BlobRef(row.content_id, row.content_sha256) for row in rows)]
+        rows = connection.execute(answered.order_by(probes.c.probe)).all()
+    contents = [minted.content, *(BlobRef(row.content_id, row.content_sha256) for row in rows if row.probe != first)]
     earlier = [Minted.model_validate_json(locker.read(content)) for content in contents]
     return Comeback(
         moment=earlier[0].moment,
         seed=Seed.model_validate_json(locker.read(seeded.event.result)),
         asked=[each.question for each in earlier],
+        recent=sum(row.created_at > service.now() - AFTER_A_PASS for row in rows),
     )
 
 
