@@ -6,6 +6,7 @@ from askback.catalog import library, proving
 from askback.catalog.entry import Proof
 from askback.catalog.running import observe
 from askback.errors import Invalid, NotFound
+from askback.transcripts.digest import Digest, Edit
 from tests.support.needs import REPOSITORY
 
 MANUAL = (REPOSITORY / "docs" / "catalog.md").read_text("utf-8")
@@ -28,6 +29,16 @@ def test_a_team_entry_joins_the_built_in_ones_under_a_new_version():
     assert catalog.version != library.load().version
 
 
+def test_a_team_pattern_that_would_backtrack_for_years_is_matched_at_once():
+    text = re.sub(r"(?m)^pattern = .*", lambda _: r"pattern = '^(\w+\s?)+:\n(?P<at> +é)?'", EXAMPLE)
+    edit = Edit(path="a.py", before=None, after=f"{'a' * 80} = 'é'\nif ready:\n    é = 1\n")
+    digest = Digest(format="pi", session_id="s", cwd=None, turns=[], edits=[edit])
+
+    (match,) = library.load({"slow.toml": text}).match(digest)
+
+    assert (match.entry, match.line.number) == ("slow", 3)
+
+
 def test_the_version_follows_the_content_and_not_the_line_endings():
     def version(text):
         return library.load({"split-space.toml": text}).version
@@ -43,6 +54,7 @@ def test_the_version_follows_the_content_and_not_the_line_endings():
         ("risk = 1", "risk = 4", "less than or equal to 3"),
         ("risk = 1", "rsik = 1", "unknown key"),
         ("pattern = '", "pattern = '(", "not a regular expression"),
+        ("pattern = '", "pattern = '(?<!x)", "no lookaround"),
         ("pattern = '", "pattern = '|", "even an empty file"),
         ('text = "{place} splits at a space. How', 'text = "How', "must say where the code is"),
     ],

@@ -3,9 +3,10 @@
 import re
 import zlib
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+import re2
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
 
 from askback.capture.question import Question
 from askback.catalog.source import Language
@@ -15,20 +16,31 @@ Runner = Literal["python", "node", "bash", "sqlite", "go"]
 
 PLACE = "{place}"
 
+BUILT_IN = "built-in"
+"""The validation context of an entry that ships with askback. Only such an entry's patterns may backtrack."""
+
 _SENTENCE_END = re.compile(r"[.?!](?=\s|$)|\n")
 _PHRASE_REACH = 100
 
 
-def _compiled(pattern: object) -> object:
+def _compiled(pattern: object, info: ValidationInfo) -> re.Pattern[str]:
     if not isinstance(pattern, str):
-        return pattern
-    try:
-        compiled = re.compile(pattern, re.MULTILINE)
-    except re.error as error:
-        raise ValueError(f"not a regular expression: {error}") from None
+        raise ValueError("a pattern must be a string")
+    compiled = re.compile(pattern, re.MULTILINE) if info.context == BUILT_IN else _in_linear_time(pattern)
     if compiled.search(""):
         raise ValueError("the pattern matches even an empty file")
     return compiled
+
+
+def _in_linear_time(pattern: str) -> re.Pattern[str]:
+    """`re` can backtrack for hours, and holds the interpreter's lock meanwhile. RE2 has the same methods."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return cast("re.Pattern[str]", re2.compile(f"(?m){pattern}", options))
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        raise ValueError(f"not a regular expression of RE2 (no lookaround or backreference): {cause}") from None
 
 
 def _naming_the_place(text: str) -> str:
@@ -37,7 +49,7 @@ def _naming_the_place(text: str) -> str:
     return text
 
 
-Pattern = Annotated[re.Pattern[str], BeforeValidator(_compiled)]
+Pattern = Annotated[re.Pattern[str], PlainValidator(_compiled)]
 Text = Annotated[str, Field(pattern=r"\S")]
 
 

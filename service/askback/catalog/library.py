@@ -13,7 +13,7 @@ from types import MappingProxyType
 
 from pydantic import ValidationError
 
-from askback.catalog.entry import Entry
+from askback.catalog.entry import BUILT_IN, Entry
 from askback.catalog.matching import Match, find
 from askback.errors import Invalid
 from askback.transcripts.digest import Digest
@@ -62,8 +62,9 @@ def parse(name: str, text: str) -> Entry:
         raise Invalid(f"{name} is not valid TOML: {error}.") from None
     if "id" in fields:
         raise Invalid(f"{name}{_line_of(text, ('id',))}: remove `id`; an entry takes its id from its file's name.")
+    context = BUILT_IN if any(text == _plain(own) for _, own in _built_in()) else None
     try:
-        return Entry.model_validate({**fields, "id": PurePath(name).stem})
+        return Entry.model_validate({**fields, "id": PurePath(name).stem}, context=context)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the misspelling is the cause.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")

@@ -82,10 +82,11 @@ def _added(rule: Rule, passage: Passage, view: View) -> Iterator[Line]:
     if view.language not in rule.languages:
         return
     row, counted = 0, 0
+    group = rule.pattern.groupindex.get("at", 0)  # RE2 gives a position by number only.
     for found in rule.pattern.finditer(view.code):
         if view.in_string(found.start()):
             continue
-        at = found.start("at") if found.groupdict().get("at") is not None else found.start()
+        at = found.start(group) if found.start(group) >= 0 else found.start()
         row += view.code.count("\n", counted, at) - view.code.count("\n", at, counted)
         counted = at
         if passage.texts and (line := passage.added(row)):
