@@ -30,7 +30,7 @@ def test_the_vote_after_an_answer_is_optional(world, probe, rest, useful):
     assert f"askback why {probe}" in ran.out
 
 
-@pytest.mark.parametrize(("key", "useful"), [("y", True), (KeyboardInterrupt, None)])
+@pytest.mark.parametrize(("key", "useful"), [("y", True), ("n\r", False), (KeyboardInterrupt, None)])
 def test_at_a_terminal_the_vote_is_one_key_and_ctrl_c_keeps_the_answer(world, probe, monkeypatch, key, useful):
     class Terminal(io.StringIO):
         def isatty(self):

@@ -77,10 +77,10 @@ def _read_vote() -> bool | None:
     sys.stdout.write("Worth asking? y/n, or Enter to pass: ")
     sys.stdout.flush()
     try:
-        typed = typer.getchar() if sys.stdin.isatty() else sys.stdin.readline().strip()
+        typed = typer.getchar() if sys.stdin.isatty() else sys.stdin.readline()
     except (EOFError, KeyboardInterrupt):
         typed = ""
-    key = typed.lower()
+    key = typed.strip().lower()  # Over a slow link, a key and the Enter after it arrive as one.
     sys.stdout.write(f"{key if key in _VOTES else ''}\n")
     return _VOTES.get(key)
 
