@@ -36,12 +36,22 @@ class Rule(NamedTuple):
 
 
 _STAND_IN = re.compile(
-    rb"\[redacted|\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\$\d$|\{\{|\{[\w.]*[}\[(]|\{[\w.]*$|<[\w -]+>$|%[(s]|%\w+%$|#\{"
+    rb"\[redacted|\$[{(]|\$[A-Z_][A-Z\d_]*$|\$[a-z_]+\d?$|\$\d$|\{\{|<[\w |-]+>$|%[(s{]|%\w+%$|#\{"
+    rb"|\{[\w.]*(?:[}\[(]|$|![rsa]\b|:[<>^.*\d]+s?\}?$)"
     rb"|[*x.\xe2\x80\xa2\xa6]+$|[A-Z]+(?:_[A-Z]+)+$|(?i:your[ _-])"
-    rb"|(?i:true|false|null|none|nil|undefined|str|string|required|optional|(?:current-|new-)?password)$"
+    rb"|(?i:true|false|null|none|nil|undefined|str|string|final|required|optional)$"
+    rb"|(?i:(?:[\w/]*/)?(?:(?:current|new|old|confirm|change|reset|forgot|update)[_-]?)?password)$"
 )
 _CODE = re.compile(rb"[(\[<|]|^[&*!@$:?]*[A-Za-z_][\w?!]*(?:(?:\.|::|->)[\w?!]+)+$|^[&*!@$:]*[A-Za-z_]+[?!]?$")
-_NUMBERED_NAME = re.compile(rb"(?i)(?:[a-z_]*(?:password|secret|token|key|hash|sha|base|int|_v)\d\d?|[\d._]{1,5})$")
+_NUMBERED_NAME = re.compile(rb"(?i)(?:[a-z_]*(?:password|pwd|secret|token|key|hash)\d\d?|[\d._*]{1,5})$")
+_TECHNICAL_WORD = re.compile(
+    rb"(?i)sha\d{1,3}|md5|b(?:ase)?64|oauth2|auth0|int(?:8|16|32|64)|utf-?(?:8|16)|x509|erc20"
+    rb"|(?<![a-z\d])(?:s3|ec2|k8s|v\d(?:\.\d+)*)(?![a-z\d])"
+)
+_NAME_OF_A_SECRET = re.compile(rb"[a-z_]+_(?:password|secret|token|key)$")
+_MESSAGE = re.compile(rb"(?i)password|\b(?:required|invalid|incorrect|too|must|enter)\b")
+_PORT_THEN_QUERY = re.compile(rb"\d{2,5}(?:\?\w+=|#\w*$)")
+_UNBROKEN = re.compile(rb"[A-Za-z\d]{16}")
 _DIGIT = re.compile(rb"\d")
 _LETTER = re.compile(rb"[A-Za-z]")
 _UNUSUAL_IN_WORDS = re.compile(rb"[\d@#%^!$]")
@@ -52,40 +62,54 @@ def _always(value: bytes) -> bool:
     return True
 
 
+def _telling(value: bytes) -> bytes:
+    """The digits in `oauth2_token` or `Uint8Array` are no sign of a secret."""
+    return _TECHNICAL_WORD.sub(b"_", value)
+
+
 def _literal(value: bytes) -> bool:
     return not _STAND_IN.match(value)
 
 
 def _quoted(value: bytes) -> bool:
     """In `input("Password: ") or "x"`, what lies between two quotes is code."""
-    is_between_strings = value.startswith((b")", b",", b" ", b";"))
-    is_message = b" " in value and b"password" in value.lower()
+    is_between_strings = value.startswith((b")", b",", b" ", b";")) or value[:1] == value[-1:] == b"+"
+    is_message = b" " in value and _MESSAGE.search(value)
     return _literal(value) and not is_between_strings and not is_message
 
 
 def _random(value: bytes) -> bool:
     """The word "token" also serves lexers and models, so a value counts only if it looks generated."""
-    mixed = _DIGIT.search(value) and _LETTER.search(value)
+    mixed = _DIGIT.search(_telling(value)) and _LETTER.search(value)
     return _literal(value) and bool(mixed or (len(value) >= 20 and value.isalpha()))
 
 
 def _not_code(value: bytes) -> bool:
     is_code = _CODE.search(value) or _NUMBERED_NAME.match(value)
-    return _literal(value) and not is_code and bool(_UNUSUAL_IN_WORDS.search(value))
+    return _literal(value) and not is_code and bool(_UNUSUAL_IN_WORDS.search(_telling(value)))
 
 
 def _random_not_code(value: bytes) -> bool:
     return _random(value) and _not_code(value)
 
 
+def _generated(value: bytes) -> bool:
+    """For a name that is as often harmless, such as `CACHE_KEY`."""
+    return _random(value) and bool(_UNBROKEN.search(value))
+
+
+def _in_address(value: bytes) -> bool:
+    return _literal(value) and not _PORT_THEN_QUERY.match(value)
+
+
 def _setting(value: bytes) -> bool:
     """`NAME=value` is a shell's or a container's, where a bare word is text and not a variable."""
     is_lookup = b"(" in value or b"[" in value or value.startswith((b"process.env", b"settings.", b"config.", b"self."))
-    return _literal(value) and not is_lookup and value != b"SecretStr"
+    return _literal(value) and not is_lookup and not _NAME_OF_A_SECRET.match(value) and value != b"SecretStr"
 
 
 def _spoken(value: bytes) -> bool:
-    return _literal(value) and bool(_DIGIT.search(value)) and b"(" not in value
+    return _literal(value) and bool(_DIGIT.search(_telling(value))) and b"(" not in value
 
 
 def _key_material(value: bytes) -> bool:
@@ -102,21 +126,25 @@ _PROVIDER_KEYS = (
     r"(?:xox[abeprs]|xapp)-\d[\w-]{10,}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     r"AIza[\w-]{30,}",
-    r"(?:ya29\.|GOCSPX-|hvs\.|pypi-AgE|dckr_pat_|sntrys_|tskey-)[\w-]{20,}",
+    r"(?:ya29\.|GOCSPX-|hvs\.|pypi-AgE|dckr_pat_|sntrys_|sb_secret_|tskey-)[\w-]{20,}",
     r"(?:xai|pplx)-[A-Za-z0-9]{30,}",
+    r"(?:bot)?\d{8,10}:AA[\w-]{30,}",
     r"dapi[0-9a-f]{32}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
 )
 _START = r"(?:\b|\\[nt]|_)"
+_VARIANT = r"(?i:[_-](?:prod|production|staging|dev|test|live|v?\d))?"
 _PASSWORD = (
     r"(?i:passw(?:or)?d|passphrase|secret|secret[_-]?(?:access[_-]?)?key(?:_base)?"
-    r"|(?:db|smtp|mail|admin|user|auth|root|mysql|pg|redis|ftp)[_.-]?(?:pass|pwd))"
+    rf"|(?:db|smtp|mail|admin|user|auth|root|mysql|pg|redis|ftp)[_.-]?(?:pass|pwd)){_VARIANT}"
 )
 _TOKEN = (
-    r"(?i:token|credentials?|[_-]auth|\bpwd"
-    r"|(?:api|access|private|auth|account|signing|encryption|master|app|license|subscription)[_-]?key)"
+    r"(?i:token|credentials?|[_-]auth|\bpwd|\bpass|api key"
+    rf"|(?:api|access|private|auth|account|signing|encryption|master|app|license|subscription)[_-]?key){_VARIANT}"
 )
-_IS = r"""(?:\\?["'])?\]?[ \t]*(?::[ \t]*&?(?:str|[sS]tring)[ \t]*=|:=|=>|[:=])[ \t]*"""
+_VARIABLE = r"(?:PASSWORD|SECRET|SECRET_KEY|TOKEN|API_KEY)"
+_THEN_ITS_VALUE = r"""(?:["'], *["']|["']?[\])]? (?:\|\||\?\?|or) ["']|:-|["']?\s+value: ["']?)"""
+_IS = r"""(?:\\?["'])?\]?[ \t]*(?:(?::[ \t]*&?(?:str|[sS]tring|Final)| string)[ \t]*=|:=|=>|[:=])[ \t]*"""
 _BARE = r"""[^\s"'`,;&)}\\=>][^\s"'`,;&)}\\]"""
 _KEY_LABEL = r"[A-Z ]*PRIVATE KEY(?: BLOCK)?-----"
 _KEY_LINES = r"""(?:(?:[\s"'+,#>]|\\[nr])*[A-Za-z0-9+/=]{16,})+"""
@@ -130,7 +158,7 @@ RULES = (
     Rule(rf"{_START}(eyJ[\w-]{{8,}}\.eyJ[\w-]{{8,}}\.[\w-]*)", _always),
     Rule(rf"{_START}(SG\.[\w-]{{16,}}\.[\w-]{{16,}})", _always),
     Rule(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})", _always),
-    Rule(r"""://[^\s:/@"'\[]*:([^\s/"']+)@""", _literal),
+    Rule(r"""://[^\s:/@"'\[]*:([^\s/"']+)@""", _in_address),
     Rule(r"://([\w-]{20,})@", _random),
     Rule(r"\b(?i:bearer)[ \t]+([\w.~+/=-]{12,})", _random),
     Rule(rf"""(?i:authorization){_IS}\\?["']?(?i:basic|token)[ \t]+([\w.~+/=-]{{8,}})""", _literal),
@@ -146,6 +174,13 @@ RULES = (
     Rule(rf"(?:;[ ]?(?:Password|Pwd)=|--password=)({_BARE}{{2,}})", _setting),
     Rule(rf"{_PASSWORD}{_IS}({_BARE}{{3,}})", _not_code),
     Rule(rf"{_TOKEN}{_IS}({_BARE}{{11,}})", _random_not_code),
+    Rule(rf"""(?:[A-Z]_KEY|\bauth){_IS}\\?["']?([\w+/=-]{{16,}})""", _generated),
+    Rule(rf"{_VARIABLE}{_THEN_ITS_VALUE}({_BARE}{{5,}})", _not_code),
+    Rule(rf"""\bENV \w*{_VARIABLE} ["']?({_BARE}{{5,}})""", _not_code),
+    Rule(rf"<{_PASSWORD}>([^\s<]{{3,}})</", _literal),
+    Rule(r"""(?i:set_?password)\(["']([^\s"']{3,})["']\)""", _literal),
+    Rule(r"""(?i:cookie): [^\n"']*?(?i:sess(?:ion)?_?(?:id)?|sid)=([\w%.+/=-]{16,})""", _random),
+    Rule(r"""\b(?:docker login[^\n;|&]*? -p|redis-cli[^\n;|&]*? -a) ["']?([^\s"']{3,})""", _literal),
     Rule(r"""(?:--(?:password|token|api-key|secret)|sshpass -p)[ ]+["']?([^\s"'-][^\s"']{3,})""", _spoken),
     Rule(r"""\bcurl [^\n;|&]*?(?:-u|--user) ["']?[\w.@-]+:([^\s"']+)""", _literal),
     Rule(r"""\bmysql(?:dump|admin)?\b[^\n;|&]*? -p["']?([^\s"']{3,})""", _literal),
