@@ -95,7 +95,7 @@ class Source:
 
     def _lines(self, stream: IO[bytes]) -> Iterator[bytes]:
         size = 0
-        started = overlong = False
+        overlong = False
         while line := stream.readline(RECORD_LIMIT + 1):
             size += len(line)
             if size > FILE_LIMIT:
@@ -104,11 +104,12 @@ class Source:
                 self.skipped += not overlong
                 self.over_limit += not overlong
                 overlong = not line.endswith(b"\n")
-            elif started:
+            elif self.read:
                 yield line
-            elif first := line.removeprefix(codecs.BOM_UTF8).strip():
-                started = True
-                yield from self._document(stream) if first == b"{" else [first]
+            elif text := line.removeprefix(codecs.BOM_UTF8).strip():
+                # An export that was saved with its program's messages has a line or two before the document.
+                opens = text == b"{" and (not self.skipped or line.startswith(b"{"))
+                yield from self._document(stream) if opens else [text]
 
     def _document(self, stream: IO[bytes]) -> Iterator[bytes]:
         following = stream.readline(RECORD_LIMIT)

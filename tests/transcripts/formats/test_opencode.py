@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 
@@ -61,3 +62,11 @@ def test_an_unknown_id_is_not_found(tmp_path):
 def test_messages_from_the_undo_point_on_are_abandoned(tmp_path):
     [digest] = read(opencode_export(tmp_path, revert={"messageID": "msg_2"}))
     assert [turn.abandoned for turn in digest.turns] == [False, False, True, True]
+
+
+def test_an_export_saved_with_the_programs_own_message_is_read(tmp_path):
+    path = opencode_export(tmp_path)
+    [clean] = read(path)
+    path.write_text(f"Exporting session: {OPENCODE_SESSION}\n{json.dumps(json.loads(path.read_text()), indent=2)}")
+
+    assert list(read(path)) == [clean.model_copy(update={"skipped_lines": 1})]
