@@ -75,6 +75,20 @@ def test_the_same_words_on_another_day_with_another_reply_are_new(world):
     assert world.capture(timed(digest("Why does this fail?", "The disk is full."), 2)).code == "no_moment"
 
 
+@pytest.mark.parametrize("days", [(1, 2), None])
+def test_an_opening_that_two_sessions_share_hides_nothing(world, days):
+    first, second = digest("continue", "The port is taken."), digest("continue", "The disk is full.")
+    world.capture(timed(first, days[0]) if days else first)
+
+    assert world.capture(timed(second, days[1]) if days else second).code == "no_moment"
+
+
+def test_the_same_opening_and_reply_do_not_hide_new_code(world):
+    world.capture(timed(digest("continue", "Done."), 1))
+
+    assert world.capture(timed(digest("continue", "Done.", edits=[edit()]), 2)).verdict == "ask"
+
+
 def test_one_persons_session_is_not_a_copy_of_anothers(world):
     session = asking()
 

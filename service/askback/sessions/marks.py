@@ -49,15 +49,18 @@ class Claims:
 
 
 def marks_of(digest: Digest, fingerprint: Fingerprints) -> Marks:
-    """A turn is known by all that was typed up to it, with its time or its reply. So one "why?" is not another."""
+    """A turn is known by all that was typed up to it, with its time or its reply. So one "why?" is not another.
+
+    Where an upload gives no times, the session's id stands in for them.
+    """
     turns, aliases, typed = {}, {}, ""
     for index, turn in enumerate(digest.turns):
         if turn.role != "human":
             continue
         typed = fingerprint("typed", typed, turn.text)
-        turns[index] = fingerprint("turn", typed, str(turn.at and turn.at.timestamp()))
+        turns[index] = fingerprint("turn", typed, str(turn.at.timestamp()) if turn.at else digest.session_id)
         reply = next((later.text for later in digest.turns[index + 1 : index + 2] if later.role != "human"), "")
-        if reply:
+        if reply or not turn.at:
             aliases[turns[index]] = fingerprint("exchange", typed, reply)
     edits = {
         index: fingerprint("edit", edit.path, edit.before or "", edit.after or "")
