@@ -13,7 +13,7 @@ from pathlib import Path
 
 from askback.explain.answering import explain
 from askback.explain.citations import check
-from askback.explain.embeddings import Embeddings
+from askback.explain.embeddings import Embeddings, download
 from askback.explain.passage import Passage
 from askback.explain.retrieval import Index
 from askback.explain.tree import read_tree
@@ -74,6 +74,8 @@ def main() -> None:
 
     started = time.perf_counter()
     passages = read_tree(root).passages
+    if options.embeddings:
+        download()
     index = Index(passages, Embeddings() if options.embeddings else None)
     files = len({passage.path for passage in passages})
     print(f"{len(passages)} passages of {files} files, read and indexed in {time.perf_counter() - started:.1f} s")

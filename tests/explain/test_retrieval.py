@@ -76,9 +76,18 @@ def test_a_model_folder_that_is_empty_or_damaged_gives_a_clear_error(tmp_path):
         embeddings.Embeddings(tmp_path)
 
 
+@pytest.mark.skipif(not embeddings.installed(), reason="needs the embeddings extra")
+def test_a_search_never_downloads_the_model(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail("the network was used"))
+
+    assert embeddings.similarity(None) is None
+
+
 @pytest.mark.skipif(
     not os.environ.get("ASKBACK_TEST_EMBEDDINGS"), reason="downloads a model; set ASKBACK_TEST_EMBEDDINGS=1"
 )
 def test_the_real_model_ranks_by_meaning():
-    found = Index(PASSAGES, embeddings.Embeddings()).search("How long is the pause before retrying?")
+    embeddings.download()
+    found = Index(PASSAGES, embeddings.similarity(None)).search("How long is the pause before retrying?")
     assert found.passages[0].path == "clock.py"

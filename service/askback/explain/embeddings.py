@@ -1,4 +1,4 @@
-"""Similarity of meaning from a small model on this machine. The model is downloaded once; no text ever leaves."""
+"""Similarity of meaning from a small model on this machine. Only `download` uses the network."""
 
 import os
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def installed() -> bool:
 
 
 class Embeddings:
-    """A `Similarity`. The model's files come from `folder`, or else from Hugging Face by way of its cache."""
+    """A `Similarity`. The model's files come from `folder`, or else from Hugging Face's cache on this machine."""
 
     def __init__(self, folder: Path | None = None) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -54,17 +54,35 @@ class Embeddings:
         return unit
 
 
-@cache
 def similarity(folder: Path | None) -> Embeddings | None:
-    """None without the extra, or when the download fails: words alone still rank. A folder that was named must work."""
+    """None without the extra or its model: words alone still rank. A folder that was named must work."""
+    if not installed() or not (folder or (_downloaded(_TOKENIZER) and _downloaded(_WEIGHTS))):
+        return None
+    return _loaded(folder)
+
+
+def download() -> None:
     if not installed():
-        return None
-    try:
-        return Embeddings(folder)
-    except Unavailable:
-        if folder:
-            raise
-        return None
+        raise Unavailable("The model needs the `embeddings` extra. Install `askback[embeddings]` first.")
+    from huggingface_hub import hf_hub_download
+
+    for name in (_TOKENIZER, _WEIGHTS):
+        try:
+            hf_hub_download(MODEL, name, revision=_REVISION, token=False)
+        except Exception as error:  # The client lets errors of its HTTP library through.
+            raise Unavailable(f"Could not download {name} of {MODEL} from Hugging Face. Check the network.") from error
+
+
+@cache
+def _loaded(folder: Path | None) -> Embeddings:
+    return Embeddings(folder)
+
+
+def _downloaded(name: str) -> str | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(MODEL, name, revision=_REVISION)
+    return found if isinstance(found, str) else None
 
 
 def _model_file(name: str, folder: Path | None) -> str:
@@ -72,11 +90,6 @@ def _model_file(name: str, folder: Path | None) -> str:
         if not (folder / name).is_file():
             raise Unavailable(f"{folder} has no {name}. Copy that file there from {MODEL} on Hugging Face.")
         return str(folder / name)
-
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # With a pinned revision, a file that is already in the cache is used without any request.
-        return hf_hub_download(MODEL, name, revision=_REVISION, token=False)
-    except Exception as error:  # The client lets errors of its HTTP library through.
-        raise Unavailable(f"Could not download {name} of {MODEL} from Hugging Face. Check the network.") from error
+    if found := _downloaded(name):
+        return found
+    raise Unavailable(f"{MODEL} is not on this machine. `askback explain --download-model` fetches it.")

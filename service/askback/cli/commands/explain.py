@@ -21,20 +21,26 @@ def explain(
     probe: Annotated[int | None, typer.Option(metavar="ID", help="Search the snapshot of this settled probe.")] = None,
     repo: Annotated[Path | None, typer.Option(metavar="DIR", help="Search this working tree.", readable=False)] = None,
     follow: Annotated[str | None, typer.Option(metavar="ID", help="Follow up on this earlier answer.")] = None,
+    download_model: Annotated[
+        bool, typer.Option("--download-model", help="First fetch the `embeddings` extra's model. Once is enough.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Answer a question about your code, citing its lines. By default, your captured edits are searched."""
+    from askback.explain import embeddings
     from askback.explain.asking import ask
 
+    if download_model:
+        embeddings.download()
     with connect() as client:
         explanation = ask(client, question, probe, follow, repo)
     if as_json:
         print_json(explanation)
     else:
-        _show(explanation)
+        _show(explanation, model_missing=bool(repo) and embeddings.installed() and not explanation["by_meaning"])
 
 
-def _show(explanation: Json) -> None:
+def _show(explanation: Json, *, model_missing: bool) -> None:
     from rich.markdown import Markdown
 
     from askback.cli.screen import prose, show
@@ -44,5 +50,7 @@ def _show(explanation: Json) -> None:
     notes = ["From the cache."] if explanation["cached"] else []
     if explanation["dropped"] and not explanation["declined"]:
         notes.append("Some claims failed the citation check, and were left out.")
+    if model_missing:
+        notes.append("Only words were matched. To match meaning too, add `--download-model` once.")
     notes.append(f"Go on with `--follow {id}`. `askback why --explanation {id}` shows the trace.")
     show(Markdown(printable(explanation["answer"]), "ansi_dark", hyperlinks=False), "", prose(" ".join(notes), "dim"))
