@@ -9,11 +9,15 @@ from askback.corrections.entry import Place, Placed
 from askback.corrections.recording import Batch, add_batch
 from askback.corrections.status import own_corrections
 from askback.corrections.why import why_proposal
-from askback.errors import Gone
+from askback.errors import Gone, NotFound
 from askback.explain.answering import explanation, explanations
 from askback.explain.why import why_explanation
+from askback.hydrate.why import why_session
+from askback.sessions.status import session_status
+from askback.upkeep.chores import expire_loose_content
 from askback_events.errors import Erased
 from askback_events.schema import blobs, events, keys
+from askback_events.streams.corrections import CorrectionLogged
 from askback_events.vault import DEPLOYMENT, blob_refs
 from askback_projections.projection import all_projections
 from tests.support.loops import (  # noqa: F401
@@ -28,6 +32,7 @@ from tests.support.loops import (  # noqa: F401
     spent,
     words_only,
 )
+from tests.support.world import open_world
 
 RULE = {"rule": "Use pnpm.", "file": "AGENTS.md", "heading": None, "reason": "It came up."}
 TREE = {"passages": [{"path": "retry.py", "start": 1, "end": 2, "text": RETRY.strip()}], "covered": True}
@@ -127,3 +132,29 @@ def test_forgetting_a_session_takes_its_corrections_and_the_proposal_that_quotes
     assert why_proposal(world.service, world.me, proposed.id).erased
     assert found(world, "late", "Ran npm install").skipped == 1
     assert verify(world.service, world.me).ok
+
+
+def test_what_belongs_to_no_stored_session_expires_too(home, database_url):
+    with open_world(home, database_url, retention_days=30) as world:
+        old = ask(world, tree=TREE)
+        correct(world, "Never push to main")
+        found(world, "never-captured", "Ran npm install")
+        world.clock.advance(days=29)
+        repeat = ask(world, tree=TREE)
+        correct(world, "Never skip the tests")
+        expire_loose_content.run(world.service)
+        assert repeat.cached
+        assert len(own_corrections(world.service, world.me).items) == 3
+
+        world.clock.advance(days=2)
+        expire_loose_content.run(world.service)
+
+        assert [each.correction for each in own_corrections(world.service, world.me).items] == ["Never skip the tests"]
+        assert [each.id for each in explanations(world.service, world.me).items] == [repeat.id]
+        assert why_explanation(world.service, world.me, old.id).erased
+        assert verify(world.service, world.me).ok
+        session = world.events(CorrectionLogged)[1].event.scope
+        for look in (session_status, why_session):
+            with pytest.raises(NotFound):
+                look(world.service, world.me, session)
+        assert world.capture(editing(session_id="never-captured")).id == session

@@ -8,7 +8,6 @@ from askback.capture.steps import Rule
 from askback.corrections import lessons
 from askback.corrections.instructions import Insertion, InstructionFile, default_file, holds, insertion
 from askback.corrections.lessons import Correction, Lesson
-from askback.corrections.logbook import OWN_SCOPE
 from askback.explain.markup import without_addresses
 from askback.inquiries.fencing import fenced
 from askback.transcripts.redaction import redact
@@ -39,8 +38,8 @@ class Draft(View):
 
 def quotable(lesson: Lesson) -> list[Correction]:
     """A proposal quotes one session at most, so that it can be kept under that session's key and go with it."""
-    scopes = (lesson.exemplar.scope, OWN_SCOPE)
-    return [each for each in lesson.open if each.scope in scopes][-_MOST_QUOTED:]
+    scope = lesson.exemplar.scope
+    return [each for each in lesson.open if each.scope == scope or each.origin != "scan"][-_MOST_QUOTED:]
 
 
 def is_written(lesson: Lesson, files: Sequence[InstructionFile]) -> bool:

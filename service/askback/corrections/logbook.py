@@ -15,16 +15,13 @@ from askback_events.streams.corrections import (
     corrections_stream,
 )
 
-OWN_SCOPE = "corrections"
-"""Holds the corrections that were not found in a session."""
-
 
 @dataclass(frozen=True)
 class Logbook:
     person: str
     version: int
     corrections: list[Correction]
-    """Without those that were dismissed, or that went with their session."""
+    """Without those that were dismissed, or whose words were destroyed."""
     dismissed: list[Correction]
     applied: frozenset[str]
 

@@ -8,10 +8,11 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from askback.corrections.entry import Entry, Placed, ShortText
-from askback.corrections.logbook import OWN_SCOPE, Logbook, load_logbook
+from askback.corrections.logbook import Logbook, load_logbook
 from askback.corrections.markers import Strength, strength_of
 from askback.corrections.status import CorrectionsStatus, corrections_status
 from askback.errors import NotFound
+from askback.inquiries.retention import todays_scope
 from askback.people.access import Caller
 from askback.service import Service, deciding_again
 from askback.sessions.session import Session, load_session, session_id
@@ -105,7 +106,7 @@ def _log(service: Service, logbook: Logbook, entries: Sequence[Placed], origin: 
     lockers, events, blobs = {}, [], []
     for entry in entries:
         place = entry.found_in
-        scope = session_id(fingerprint, place.format, place.session) if place else OWN_SCOPE
+        scope = session_id(fingerprint, place.format, place.session) if place else todays_scope(service, person)
         if place and sessions.setdefault(scope, load_session(service.log, scope)).forgotten:
             continue
         if scope not in lockers:

@@ -7,13 +7,14 @@ from sqlalchemy import select
 
 from askback.errors import Gone, Invalid
 from askback.explain import wording
-from askback.explain.grounds import OWN_SCOPE, Grounds, gather
+from askback.explain.grounds import Grounds, gather
 from askback.explain.markup import without_addresses
 from askback.explain.spoilers import probe_at_stake
 from askback.explain.terms import terms
 from askback.explain.views import Asked, Exchange, Explanation, ExplanationPage, Finding, SourceLines
 from askback.inquiries.conduct import Conduct, new_inquiry_id
 from askback.inquiries.inquiry import Inquiry, latest_under, load_inquiry, own_inquiry
+from askback.inquiries.retention import todays_scope
 from askback.people.access import Caller
 from askback.recipes.recipe import Prompt
 from askback.recipes.registry import active_recipe
@@ -33,7 +34,7 @@ def explain(service: Service, caller: Caller, asked: Asked) -> Explanation:
     try:
         return _view(service, _answer(service, caller.id, question, asked))
     except Erased:
-        raise Gone("The session behind that question was erased, so it cannot be answered.") from None
+        raise Gone("What that question rests on was erased or has expired, so it cannot be answered.") from None
 
 
 def explanation(service: Service, caller: Caller, id: str) -> Explanation:
@@ -64,7 +65,7 @@ def _answer(service: Service, person: str, question: str, asked: Asked) -> Inqui
     grounds = gather(service, person, question, asked)
     recipe = active_recipe(service)
     prompt = recipe.prompts.get("explain")
-    scope = grounds.session or OWN_SCOPE
+    scope = grounds.session or todays_scope(service, person)
     locker = service.vault.locker(person, scope, create=grounds.session is None)
     opened = InquiryOpened(new_inquiry_id(), "explanation", recipe.id, scope)
     snapshot = grounds.snapshot.ref if grounds.snapshot else None
@@ -73,7 +74,7 @@ def _answer(service: Service, person: str, question: str, asked: Asked) -> Inqui
     passages = grounds.retrieved.passages
     material = wording.material(question, passages, grounds.about, grounds.earlier)
     by_rule = _without_a_model(service, person, question, grounds, prompt)
-    shaping = [recipe.id, wording.PASSAGES.version, scope, material, by_rule and by_rule.answer]
+    shaping = [recipe.id, wording.PASSAGES.version, grounds.session, material, by_rule and by_rule.answer]
     key = locker.fingerprint("explanation", json.dumps(shaping))
 
     cached = _cached(service, person, key)

@@ -13,9 +13,6 @@ from askback.probes.probe import Probe, own_probe
 from askback.service import Service
 from askback_events.streams.inquiry import QuestionAnswered
 
-OWN_SCOPE = "questions"
-"""Holds the answers that no session had a part in."""
-
 _MOST_EARLIER = 20
 
 

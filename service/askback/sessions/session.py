@@ -17,6 +17,7 @@ _ID = re.compile(r"[0-9a-f]{16}")
 class Session:
     id: str
     person: str | None
+    """None until a revision is stored, though the stream may already hold a tombstone."""
     version: int
     revisions: list[SessionStored]
     forgotten: bool
@@ -32,7 +33,7 @@ def load_session(log: Log, id: str) -> Session:
     events = [each.event for each in recorded]
     return Session(
         id=id,
-        person=recorded[0].person if recorded else None,
+        person=next((each.person for each in recorded if isinstance(each.event, SessionStored)), None),
         version=len(events),
         revisions=[event for event in events if isinstance(event, SessionStored)],
         forgotten=any(isinstance(event, SessionContentDestroyed) and event.cause == "forgotten" for event in events),
