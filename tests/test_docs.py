@@ -1,0 +1,51 @@
+"""What the docs point at is there, and the architecture page's example runs."""
+
+import re
+
+import pytest
+from sqlalchemy import select
+
+from askback_projections.projection import all_projections
+from askback_projections.rebuild import attach
+from tests.support.needs import REPOSITORY
+from tests.support.sessions import chore
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
+
+
+def test_every_link_leads_somewhere():
+    prose = {page: re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL) for page in PAGES}
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", prose[page])]
+
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+
+    assert [page.name for page in (REPOSITORY / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_test_that_a_page_names_exists():
+    named = {name for page in PAGES for name in re.findall(r"\btests/[\w/]+\.py", page.read_text())}
+
+    assert sorted(name for name in named if not (REPOSITORY / name).exists()) == []
+
+
+@pytest.fixture
+def example_projection():
+    [code] = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/architecture.md").read_text(), re.DOTALL)
+    module = {}
+    exec(code, module)
+    return module["projection"]
+
+
+def test_a_new_projection_takes_in_the_past_and_then_keeps_up(world, example_projection):
+    world.capture(chore())
+    world.service.log.listeners.clear()
+
+    attach(world.service.log, [*all_projections(), example_projection])
+    world.capture(chore())
+
+    with world.service.database.read() as connection:
+        assert connection.execute(select(*example_projection.tables)).all() == [("claude-code", 2)]
