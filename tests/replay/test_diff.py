@@ -175,7 +175,9 @@ def test_feedback_is_hidden_until_its_week_is_over_and_enough_people_are_behind_
     of_everyone = replayed(world, "anthropic")
 
     assert rejected(of_everyone) is None
-    world.clock.advance(days=8)
+    world.clock.advance(days=6, hours=15, minutes=30)
+    assert rejected(of_everyone) is None  # The week has ended, but closes only an hour later, as in the rates.
+    world.clock.advance(hours=1)
     assert rejected(of_everyone).probes == 6
     assert rejected(of_one_session) is None
 

@@ -24,6 +24,10 @@ _SETTLING = timedelta(hours=1)
 """A week closes this long after it ends, so that a server with a slow clock cannot add one answer to a shown week."""
 
 
+def first_open_week(now: datetime) -> date:
+    return week_of(now - _SETTLING)
+
+
 def rates(service: Service, caller: Caller, weeks: int = WEEKS) -> Rates:
     return rates_in(service, caller, service.database, service.now(), weeks)
 
@@ -46,7 +50,7 @@ def rates_in(service: Service, caller: Caller, database: Database, now: datetime
 
 def _team(service: Service, database: Database, now: datetime, length: int) -> TeamRates:
     since = week_of(now) - timedelta(weeks=length - 1)
-    first_open, smallest = week_of(now - _SETTLING), service.settings.smallest_group
+    first_open, smallest = first_open_week(now), service.settings.smallest_group
     weeks = _weeks(database, since, week_of(now))
     total: dict[Group, Counter[str]] = defaultdict(Counter)
     for week in weeks:

@@ -9,12 +9,12 @@ from datetime import UTC, datetime, time
 
 from pydantic import Field
 
+from askback.rates.report import first_open_week
 from askback.replay.changes import Compared
 from askback.service import Service
 from askback.view import View
 from askback_events.event import Event
 from askback_events.streams.probe import ProbeAnswered, ProbeRated, probe_stream
-from askback_projections.folds.rates import week_of
 
 
 class Complaints(View):
@@ -32,7 +32,7 @@ class Feedback(View):
 
 def feedback_on(service: Service, viewer: str, cases: Sequence[Compared]) -> Feedback:
     own = all(case.baseline.run.person == viewer for case in cases)
-    before = None if own else datetime.combine(week_of(service.now()), time.min, UTC)
+    before = None if own else datetime.combine(first_open_week(service.now()), time.min, UTC)
     told = [
         (case, event) for case in cases if case.candidate.verdict != "error" for event in _told(service, case, before)
     ]
