@@ -80,6 +80,15 @@ def test_the_json_is_as_promised_and_the_threshold_sets_the_exit_status(world, m
     assert askback("replay", "diff", "nonsense").status == 1
 
 
+def test_a_replay_with_some_failed_runs_says_how_to_try_them_again(world, model, folder):
+    world.capture(marked("newly_failing"))
+    world.capture(chore())
+
+    ran = askback("replay", "run", folder, "--go", **model.environ)
+
+    assert (ran.status, "1 in error" in ran.out, "replay resume" in " ".join(ran.out.split())) == (0, True, True)
+
+
 def test_a_replay_killed_half_way_pays_again_for_no_finished_stage(world, model, folder):
     for _ in range(3):
         world.capture(marked("none"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.table import Table
 
+from askback.cli.counts import counted
 from askback.cli.output import Json
 from askback.cli.screen import dollars, table, text
 
@@ -13,15 +14,15 @@ _HIDDEN = "·"
 
 def rates_view(rates: Json, groupings: Sequence[str]) -> Iterator[RenderableType]:
     yield text("You", "bold")
-    yield f"Sessions: {_counted(rates['verdicts'])}"
-    yield f"Probes: {_counted(rates['outcomes'] | {'voided': rates['voided'], 'expired': rates['expired']})}"
+    yield f"Sessions: {_listed(rates['verdicts'])}"
+    yield f"Probes: {_listed(rates['outcomes'] | {'voided': rates['voided'], 'expired': rates['expired']})}"
     team = rates["team"]
     if team is None:
         return
     yield text(f"\nThe team since {team['since']}", "bold")
-    yield " → ".join(f"{count:,} {step.replace('_', ' ')}" for step, count in team["funnel"].items())
+    yield " → ".join(_reached(step, count) for step, count in team["funnel"].items())
     for account, spend in team["spend_by_account"].items():
-        yield f"Spent on {account}: {_cost(spend)} in {spend['calls']:,} calls"
+        yield f"Spent on {account}: {_cost(spend)} in {counted(spend['calls'], 'call')}"
     for grouping in groupings:
         rows = team[f"by_{grouping}"]
         yield from ("", _results(grouping, rows)) if rows else ()
@@ -32,6 +33,10 @@ def rates_view(rates: Json, groupings: Sequence[str]) -> Iterator[RenderableType
         f"{team['smallest_group']} people are behind them. Brackets hold 95% intervals.",
         "dim",
     )
+
+
+def _reached(step: str, count: int) -> str:
+    return counted(count, "session") if step == "sessions" else f"{count:,} {step.replace('_', ' ')}"
 
 
 def _results(grouping: str, rows: Sequence[Json]) -> Table:
@@ -70,7 +75,7 @@ def _name(row: Json) -> str:
     return f"{row['name']} {row['key'][:6]}" if row["key"] and row["key"] != row["name"] else str(row["name"])
 
 
-def _counted(counts: Json) -> str:
+def _listed(counts: Json) -> str:
     said = [f"{count:,} {word.replace('_', ' ')}" for word, count in counts.items() if count]
     return ", ".join(said) or "none yet"
 

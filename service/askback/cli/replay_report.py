@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from askback.cli.counts import counted
 from askback.cli.output import Json
 from askback.cli.recipe_view import titled
 from askback.cli.screen import dollars
@@ -64,8 +65,9 @@ def markdown(diff: Json) -> str:
 def _scope(diff: Json) -> str:
     against = ", ".join(map(titled, diff["baseline"]["recipes"])) or "nothing yet"
     left_out = [f"{diff[why]:,} {why}" for why in ("unfinished", "erased") if diff[why]]
-    return f"{diff['changed_percent']:.1f}% of {diff['compared']:,} snapshots came out differently from {against}." + (
-        f" Left out: {' and '.join(left_out)}." if left_out else ""
+    return (
+        f"{diff['changed_percent']:.1f}% of {counted(diff['compared'], 'snapshot')} came out differently from {against}."
+        + (f" Left out: {' and '.join(left_out)}." if left_out else "")
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
+from askback.cli.counts import counted
 from askback.cli.output import Json
 from askback.cli.recipe_view import now_active, titled
 from askback.cli.replay_report import Grid, report, title
@@ -13,8 +14,8 @@ from askback.cli.screen import dollars, prose, table, text, when
 
 def plan_view(plan: Json) -> Iterator[RenderableType]:
     snapshots = f" ({plan['snapshots']:,} snapshots)" if plan["snapshots"] != plan["sessions"] else ""
-    controls = f", with {plan['controls']:,} controls" if plan["controls"] else ""
-    yield text(f"{titled(plan['recipe'])} over {plan['sessions']:,} sessions{snapshots}{controls}", "bold")
+    controls = f", with {counted(plan['controls'], 'control')}" if plan["controls"] else ""
+    yield text(f"{titled(plan['recipe'])} over {counted(plan['sessions'], 'session')}{snapshots}{controls}", "bold")
     if plan["changed_stages"]:
         yield f"Stages that changed: {', '.join(plan['changed_stages'])}"
     low, high = plan["estimate_usd"]
@@ -24,7 +25,7 @@ def plan_view(plan: Json) -> Iterator[RenderableType]:
 
 def status_line(status: Json) -> str:
     errors = f", {status['errors']:,} in error" if status["errors"] else ""
-    done = f"{status['done']:,} of {status['runs']:,} runs done{errors}"
+    done = f"{status['done']:,} of {counted(status['runs'], 'run')} done{errors}"
     return f"Replay {status['replay_id']} is {_state(status)}: {done}. Spent: {_spend(status)}."
 
 

@@ -93,13 +93,13 @@ def planned(service: Service, proposal: Proposal) -> Planned:
     if len(controls) < min(proposal.control, len(originals)):
         warnings.append("Snapshots that were read by a model of unknown price get no control.")
 
-    changed = (name for old in earlier.values() for name in changed_prompts(old, recipe))
+    changed = {name for old in earlier.values() for name in changed_prompts(old, recipe)}
     plan = Plan(
         recipe=named(recipe),
         sessions=len({original.run.requested.event.session for original in originals}),
         snapshots=len(originals),
         controls=len(controls),
-        changed_stages=list(dict.fromkeys(changed)),
+        changed_stages=[prompt.name for prompt in capture_prompts(recipe) if prompt.name in changed],
         estimate_usd=(in_dollars(low), in_dollars(high)),
         budget_usd=in_dollars(budget),
         warnings=warnings,

@@ -201,6 +201,8 @@ def _see_through(client: Client, id: str, plan: Json, as_json: bool) -> None:
         raise Failed(f"{status_line(status)} {advice}", plan | status)
     if as_json:
         print_json(plan | status)
+    elif status["errors"]:
+        show(status_line(status), prose(_about_errors(id)))
     else:
         show(status_line(status), prose(f"`askback replay diff {id}` shows what changed."))
 
@@ -214,8 +216,12 @@ def _advice(status: Json) -> str | None:
     if status["state"] in ("starting", "running", "cancelled"):
         return f"`{resume}` goes on with it."
     if status["errors"] == status["runs"]:
-        return f"`askback replay diff {status['replay_id']}` names the errors, and `{resume}` tries again."
+        return _about_errors(status["replay_id"])
     return None
+
+
+def _about_errors(id: str) -> str:
+    return f"`askback replay diff {id}` names the errors, and `askback replay resume {id}` tries again."
 
 
 def _show_switch(switched: Json, as_json: bool) -> None:
