@@ -5,14 +5,14 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, Text, bindparam, exists, select
 
 from askback.capture.findings import Minted
 from askback.capture.select import hold
 from askback.people.access import Caller
 from askback.probes.expiry import expire
 from askback.probes.probe import load_probe
-from askback.probes.quiet import quiet_of
+from askback.probes.quiet import Quiet, quiet_of
 from askback.runs.history import recall
 from askback.service import Service, deciding_again
 from askback.view import View
@@ -21,15 +21,27 @@ from askback_events.errors import Erased
 from askback_events.streams.probe import ProbeServed
 from askback_events.trace import BlobRef
 from askback_projections.folds.history import probes
+from askback_projections.folds.pace import mutes, snoozes
 from askback_projections.folds.pending import pending
 from askback_projections.folds.runs import runs, unfinished
 
+_PERSON = bindparam("person", type_=Text)
+_HUSHED = exists().where(snoozes.c.person == _PERSON) | exists().where(mutes.c.person == _PERSON)
+"""Whether there is a snooze or a mute to look up. Most people have neither, and are spared two reads."""
 _QUEUED = (
-    select(pending, probes.c.area, probes.c.follows)
+    select(pending, probes.c.area, probes.c.follows, _HUSHED.label("hushed"))
     .join(probes, probes.c.probe == pending.c.probe)
-    .where(pending.c.person == bindparam("person"))
+    .where(pending.c.person == _PERSON)
     .order_by(pending.c.probe)
 )
+_LAST_CAPTURE = (
+    select(runs)
+    .where(runs.c.person == _PERSON, runs.c.replay.is_(None), runs.c.follows.is_(None))
+    .order_by(runs.c.position.desc())
+    .limit(1)
+)
+_UNDER_WAY = select(unfinished.c.run).where(unfinished.c.person == _PERSON, unfinished.c.lane != "replay").limit(1)
+_LAST_STATUS = select(probes.c.status).where(probes.c.person == _PERSON).order_by(probes.c.probe.desc()).limit(1)
 
 EmptyReason = Literal[
     "never_captured",
@@ -89,8 +101,9 @@ def next_probe(service: Service, caller: Caller) -> NextProbe | EmptyQueue:
     """The oldest first, so that asking again gives the same probe until it is settled."""
     now = service.now()
     with service.database.read() as connection:
-        quiet = quiet_of(connection, caller.id, now)
         queued = connection.execute(_QUEUED, {"person": caller.id}).all()
+        unhushed = queued and not queued[0].hushed
+        quiet = Quiet(None, {}, []) if unhushed else quiet_of(connection, caller.id, now)
     if quiet.snoozed_until:
         return _empty("snoozed")
     for row in queued:
@@ -142,12 +155,10 @@ def _view(row: Row[Any], minted: Minted, waiting: int) -> NextProbe:
 
 
 def _why_empty(service: Service, connection: Connection, person: str) -> EmptyQueue:
-    captures = select(runs).where(runs.c.person == person, runs.c.replay.is_(None), runs.c.follows.is_(None))
-    last = connection.execute(captures.order_by(runs.c.position.desc()).limit(1)).first()
+    last = connection.execute(_LAST_CAPTURE, {"person": person}).first()
     if last is None:
         return _empty("never_captured")
-    under_way = select(unfinished.c.run).where(unfinished.c.person == person, unfinished.c.lane != "replay")
-    if connection.scalar(under_way.limit(1)):
+    if connection.scalar(_UNDER_WAY, {"person": person}):
         return _empty("capturing")
     if last.verdict == "error":
         return _empty("capture_failed", last.session)
@@ -155,8 +166,7 @@ def _why_empty(service: Service, connection: Connection, person: str) -> EmptyQu
         return _empty(held)
     if last.reason in ("verifier_refused", "gates_refused"):
         return _empty("dropped", last.session)
-    latest = select(probes.c.status).where(probes.c.person == person).order_by(probes.c.probe.desc()).limit(1)
-    return _empty("expired" if connection.scalar(latest) == "expired" else "caught_up")
+    return _empty("expired" if connection.scalar(_LAST_STATUS, {"person": person}) == "expired" else "caught_up")
 
 
 def _empty(reason: EmptyReason, session: str | None = None) -> EmptyQueue:

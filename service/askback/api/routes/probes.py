@@ -1,3 +1,5 @@
+from fastapi.concurrency import run_in_threadpool
+
 from askback.api.dependencies import Cursor, PageSize, TheCaller, TheService, v1
 from askback.api.problems import problems
 from askback.probes.answering import Graded, record
@@ -10,9 +12,10 @@ router = v1("probes")
 
 
 @router.get("/probes/next")
-def get_next_probe(service: TheService, caller: TheCaller) -> NextProbe | EmptyQueue:
+async def get_next_probe(service: TheService, caller: TheCaller) -> NextProbe | EmptyQueue:
     """The caller's oldest pending probe, without its key, or why there is none."""
-    return next_probe(service, caller)
+    # For a plain function, FastAPI would go to a thread a second time just to check the result.
+    return await run_in_threadpool(next_probe, service, caller)
 
 
 @router.post("/probes/follow-ups")
