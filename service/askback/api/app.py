@@ -1,17 +1,15 @@
 """Puts the routes together."""
 
-import importlib
-import pkgutil
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
 
-from askback.api import routes
 from askback.api.body_size import BodySize
 from askback.api.door import Door
 from askback.api.problems import Problem, answer_errors_as_problems
 from askback.api.request_log import RequestLog
+from askback.api.routing import RoutesOnDemand, route_modules, router_of
 from askback.people.access import Caller
 from askback.service import Service
 from askback.transcripts.digest import UPLOAD_LIMIT
@@ -39,8 +37,11 @@ def create_app(service: Service, local_caller: Caller | None = None) -> FastAPI:
     app.state.service = service
     app.state.door = Door(service, local_caller)
     answer_errors_as_problems(app)
+    if local_caller:
+        app.add_middleware(RoutesOnDemand, router=app.router)
+    else:
+        for module in route_modules():
+            app.include_router(router_of(module))
     app.add_middleware(RequestLog)
     app.add_middleware(BodySize, limit=UPLOAD_LIMIT)
-    for module in pkgutil.iter_modules(routes.__path__):
-        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
     return app
