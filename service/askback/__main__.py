@@ -1,6 +1,10 @@
 """The `askback` command. Nothing heavy is imported until it is known which command is wanted."""
 
+import gc
 import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's own threshold, a fifth of a command's time goes on looking for garbage among its imports."""
 
 
 def main() -> int:
@@ -10,6 +14,12 @@ def main() -> int:
 
         hook(arguments[1:])
         return 0
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if arguments == ["serve", "--json"]:
+        from askback.cli.serving import serve_json
+
+        if (status := serve_json()) is not None:
+            return status
     from askback.cli.main import run
 
     return run(arguments)
