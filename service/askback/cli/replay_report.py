@@ -65,10 +65,9 @@ def markdown(diff: Json) -> str:
 def _scope(diff: Json) -> str:
     against = ", ".join(map(titled, diff["baseline"]["recipes"])) or "nothing yet"
     left_out = [f"{diff[why]:,} {why}" for why in ("unfinished", "erased") if diff[why]]
-    return (
-        f"{diff['changed_percent']:.1f}% of {counted(diff['compared'], 'snapshot')} came out differently from {against}."
-        + (f" Left out: {' and '.join(left_out)}." if left_out else "")
-    )
+    share = f"{diff['changed_percent']:.1f}% of {counted(diff['compared'], 'snapshot')}"
+    headline = f"{share} came out differently from {against}."
+    return f"{headline} Left out: {' and '.join(left_out)}." if left_out else headline
 
 
 def _changes(diff: Json) -> Grid:
