@@ -10,7 +10,7 @@ COPY projections projections
 COPY service service
 # With --build-arg EXTRAS=otlp the image can export spans.
 ARG EXTRAS=
-RUN /opt/askback/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
+RUN /opt/askback/bin/pip install --no-cache-dir --constraint requirements.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --home-dir /var/lib/askback --no-create-home askback \
