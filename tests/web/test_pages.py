@@ -12,10 +12,12 @@ from askback.audit.proofs import signer
 from askback.people.directory import list_people
 from askback.probes.history import past_probe
 from askback.probes.pace import pace
+from askback.replay.promotion import promote
 from askback.spending.control import budget_status
 from askback.web.console import NOTICE_FILE
 from askback_events.streams.access import ContentOpened
 from tests.support.console import Console
+from tests.support.replays import edited, marked, obliging, replayed
 from tests.support.sessions import QUESTION, asking, chore
 
 ADMINS = ("/people", "/runs", "/disputes", "/recipes", "/replays", "/replays/new")
@@ -87,6 +89,15 @@ def test_silence_failure_and_erasure_each_say_so(world, console):
     assert failed.run in visitor.read("/history").text
     assert failed.run in visitor.read("/runs").text
     assert failed.run not in visitor.submit(f"/runs/{failed.run}/retry").text
+
+
+def test_a_probe_that_a_promotion_replaced_or_dropped_says_which(world, console):
+    world.use_model(obliging())
+    replaced, dropped = (world.mint(digest=marked(mark)) for mark in ("other_question", "newly_silent"))
+    promote(world.service, world.me, replayed(world, edited("triage", "draft")), replace=True)
+    visitor = console.visit()
+    assert f"Probe {replaced} gave way to probe " in words(visitor.read(f"/probes/{replaced}"))
+    assert f"Probe {dropped} gave way to a recipe that asks nothing" in words(visitor.read(f"/probes/{dropped}"))
 
 
 def test_a_link_cannot_make_an_auditor_look(world, console, logged):
