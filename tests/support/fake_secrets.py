@@ -161,6 +161,8 @@ ORDINARY = [
     'CACHE_KEY = "user-profile-2024"',
     'needed = ["DB_PASSWORD", "S3_BUCKET"]',
     'fields = ["password", "address1"]',
+    'choice = input("Token: ").lower()[:1]',
+    "auth = ClientCredentialsAuth(url)",
     "task-management-and-scheduling-service",
     f'HEADER = "{pem("BEGIN")}"\nFOOTER = "{pem("END")}"',
 ]

@@ -84,6 +84,10 @@ def _random(value: bytes) -> bool:
     return _literal(value) and bool(mixed or (len(value) >= 20 and value.isalpha()))
 
 
+def _quoted_random(value: bytes) -> bool:
+    return _quoted(value) and _random(value)
+
+
 def _not_code(value: bytes) -> bool:
     is_code = _CODE.search(value) or _NUMBERED_NAME.match(value)
     return _literal(value) and not is_code and bool(_UNUSUAL_IN_WORDS.search(_telling(value)))
@@ -95,7 +99,7 @@ def _random_not_code(value: bytes) -> bool:
 
 def _generated(value: bytes) -> bool:
     """For a name that is as often harmless, such as `CACHE_KEY`."""
-    return _random(value) and bool(_UNBROKEN.search(value))
+    return _not_code(value) and bool(_UNBROKEN.search(value))
 
 
 def _in_address(value: bytes) -> bool:
@@ -166,7 +170,7 @@ RULES = (
     Rule(rf'{_PASSWORD}{_IS}[bru]?"((?:[^"\\\n]|\\.){{3,}})"', _quoted),
     Rule(rf"{_PASSWORD}{_IS}[bru]?'((?:[^'\\\n]|\\.){{3,}})'", _quoted),
     Rule(rf'{_PASSWORD}{_IS}(?:\\"|`)([^\s"`\\]{{3,}})(?:\\"|`)', _quoted),
-    Rule(rf"""{_TOKEN}{_IS}[bru]?\\?["'`]([^\s"'`\\]{{8,}})""", _random),
+    Rule(rf"""{_TOKEN}{_IS}[bru]?\\?["'`]([^\s"'`\\]{{8,}})""", _quoted_random),
     Rule(
         rf"(?:(?:PASSWD|PASSPHRASE|_PASS|_PWD|SECRET|SECRET_KEY|_TOKEN|API_KEY)=|PASSWORD(?:=|: ))({_BARE}{{3,}})",
         _setting,
