@@ -26,6 +26,16 @@ askback
 
 askback why 12"""
 
+_SECTIONS = {
+    "Your questions": "why history explain vote dispute snooze mute rates open serve record mcp",
+    "Your sessions": "install uninstall doctor capture digest backfill watch import-grask projects corrections hook",
+    "Your account and data": "login logout access export forget token",
+    "How questions are made": "eval recipe replay catalog disputes",
+    "Running a service": "server worker rebuild migrate backup restore user budget runs",
+    "Auditing": "checkpoint verify verify-bundle events erase receipt audit key",
+}
+"""How `--help` groups the commands. One that is not named here is still found, and is listed on its own."""
+
 
 def run(arguments: Sequence[str]) -> int:
     as_json = "--json" in arguments or arguments[:1] == ["record"]
@@ -53,11 +63,26 @@ def _app(first: str | None) -> typer.Typer:
     """Loads only the command that is named, so that a script's call starts fast."""
     app = typer.Typer(help=_HELP, epilog=_EXAMPLES, add_completion=False, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_no_command)
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    wanted = [name for name in names if name.replace("_", "-") == first]
-    for name in (wanted or names) if first else ():
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").app)
+    found = [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+    if first in found:
+        app.add_typer(_command(first))
+    elif first:
+        sections = {name: section for section, names in _SECTIONS.items() for name in names.split()}
+        for name in dict.fromkeys([*sections, *found]):
+            _add_to_section(app, _command(name), sections.get(name))
     return app
+
+
+def _command(name: str) -> typer.Typer:
+    command: typer.Typer = importlib.import_module(f"{commands.__name__}.{name.replace('-', '_')}").app
+    return command
+
+
+def _add_to_section(app: typer.Typer, command: typer.Typer, section: str | None) -> None:
+    if not isinstance(command.info.name, str):  # A lone command, where a group has a name.
+        for lone in command.registered_commands:
+            lone.rich_help_panel = section
+    app.add_typer(command, rich_help_panel=section)
 
 
 def _no_command(
