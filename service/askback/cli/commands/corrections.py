@@ -10,9 +10,9 @@ from askback.cli.output import AsJson, Failed, Json, examples, print_json
 from askback.client.connect import Client, connect
 from askback.errors import AskbackError, Conflict
 
-app = typer.Typer()
-group = typer.Typer(help="Log where you had to correct the agent, and teach it.", no_args_is_help=True)
-app.add_typer(group, name="corrections")
+app = typer.Typer(
+    name="corrections", help="Log where you had to correct the agent, and teach it.", no_args_is_help=True
+)
 
 
 class Source(StrEnum):
@@ -25,7 +25,7 @@ class Strength(StrEnum):
     pattern = "pattern"
 
 
-@group.command(epilog=examples("askback corrections scan ~/.claude/projects", "askback corrections scan . --review"))
+@app.command(epilog=examples("askback corrections scan ~/.claude/projects", "askback corrections scan . --review"))
 def scan(
     paths: Annotated[list[Path], typer.Argument(help="Transcripts, or folders that hold them.", readable=False)],
     review: Annotated[bool, typer.Option("--review", help="Go through the findings, and log some.")] = False,
@@ -65,7 +65,7 @@ def scan(
         print_json(result)
 
 
-@group.command(epilog=examples('askback corrections add "Ran npm install" "Always use pnpm in this repository"'))
+@app.command(epilog=examples('askback corrections add "Ran npm install" "Always use pnpm in this repository"'))
 def add(
     failure: Annotated[str, typer.Argument(help="What the agent did, in at most 30 words.")],
     correction: Annotated[str, typer.Argument(help="What it should do, in at most 30 words.")],
@@ -90,7 +90,7 @@ def add(
         print_json(result)
 
 
-@group.command("import", epilog=examples("askback corrections import .pi/corrections.jsonl"))
+@app.command("import", epilog=examples("askback corrections import .pi/corrections.jsonl"))
 def import_file(
     file: Annotated[Path, typer.Argument(help="A corrections.jsonl of pi-upskill.", readable=False)],
     as_json: AsJson = False,
@@ -109,7 +109,7 @@ def import_file(
         show(text(f"Lines cut to 30 words: {', '.join(map(str, imported.shortened_lines))}.", "yellow"))
 
 
-@group.command(epilog=examples("askback corrections export corrections.jsonl", "askback corrections export | wc -l"))
+@app.command(epilog=examples("askback corrections export corrections.jsonl", "askback corrections export | wc -l"))
 def export(
     file: Annotated[Path | None, typer.Argument(help="A new file. By default, standard output.")] = None,
     as_json: AsJson = False,
@@ -131,21 +131,21 @@ def export(
         sys.stdout.write(data.decode())
 
 
-@group.command(epilog=examples("askback corrections status"))
+@app.command(epilog=examples("askback corrections status"))
 def status(as_json: AsJson = False) -> None:
     """Show what counts, what was addressed and what came back."""
     with connect() as client:
         _show_status(client.get("/v1/corrections/status"), as_json)
 
 
-@group.command(epilog=examples("askback corrections dismiss 4"))
+@app.command(epilog=examples("askback corrections dismiss 4"))
 def dismiss(id: Annotated[int, typer.Argument(help="A correction's id.")], as_json: AsJson = False) -> None:
     """Stop a correction from counting."""
     with connect() as client:
         _show_status(client.post(f"/v1/corrections/{id}/dismiss"), as_json)
 
 
-@group.command(epilog=examples("askback corrections propose", "askback corrections propose --apply"))
+@app.command(epilog=examples("askback corrections propose", "askback corrections propose --apply"))
 def propose(
     repo: Annotated[Path, typer.Option(metavar="DIR", help="The project's root.", readable=False)] = Path(),
     apply: Annotated[bool, typer.Option("--apply", help="Write the proposal that was shown last.")] = False,
