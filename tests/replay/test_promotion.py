@@ -227,3 +227,16 @@ def test_an_old_case_does_not_spoil_a_new_probe_about_the_same_mechanism(world, 
     world.mint(digest=marked("none", name="shared"))
 
     assert read_case(world.service, world.me, id, 1).candidate.question is None
+
+
+def test_someone_elses_case_does_not_spoil_the_readers_own_probe(world, model):
+    eve = world.person("eve", "auditor")
+    world.capture(marked("other_question", name="shared"), world.person("ada", "developer"))
+    id = replayed(world, edited("draft"))
+    assert read_case(world.service, eve, id, 1, "Reviewing").baseline.question
+
+    probe = world.mint(eve, marked("none", name="shared"))
+    assert read_case(world.service, eve, id, 1, "Reviewing").baseline.question is None
+
+    world.answer(probe, eve)
+    assert read_case(world.service, eve, id, 1, "Reviewing").baseline.question

@@ -64,7 +64,7 @@ def read_case(service: Service, caller: Caller, id: str, number: int, purpose: s
     if not own:
         look(service, caller, original.person, purpose, what="replay_case", session=session)
     locker = service.vault.locker(original.person, session)
-    spoils = own and _spoils(service, locker, original, list(found.values()))
+    spoils = _spoils(service, caller, locker, original, list(found.values()))
 
     def side(ending: Ending) -> Side:
         recipe = named(stored_recipe(service, ending.run.recipe))
@@ -82,17 +82,19 @@ def read_case(service: Service, caller: Caller, id: str, number: int, purpose: s
     )
 
 
-def _spoils(service: Service, locker: Locker, original: Run, runs: list[Run]) -> bool:
+def _spoils(service: Service, caller: Caller, locker: Locker, original: Run, runs: list[Run]) -> bool:
+    """An auditor has probes of their own, which someone else's case must not spoil either."""
     now = service.now()
-    if original.finished and original.finished.event.probe:
+    if original.person == caller.id and original.finished and original.finished.event.probe:
         standing = lineage(service.log, original.finished.event.probe)[-1]
         may_come_back = replacement_of(standing) is not None and now < standing.minted.event.expires_at
         if standing.status(now) == "pending" or may_come_back:
             return True
     with service.database.read() as connection:
-        waiting = recall(connection, original.person, now).pending
+        waiting = recall(connection, caller.id, now).pending
+    fingerprint = service.vault.fingerprints(caller.id)
     moments = (_chosen(run, locker) for run in runs)
-    return any(mechanism_hash(locker.fingerprint, moment.mechanism) in waiting for moment in moments if moment)
+    return any(mechanism_hash(fingerprint, moment.mechanism) in waiting for moment in moments if moment)
 
 
 def _in_full(bare: Side, run: Run, locker: Locker) -> Side:
