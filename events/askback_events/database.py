@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,9 +44,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction. SQLite takes its write lock at the start, since it cannot wait for it later."""
-        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as connection:
+    def write(self, timeouts: Mapping[str, float] | None = None) -> Iterator[Connection]:
+        """A transaction. SQLite takes its write lock at the start, since it cannot wait for it later.
+
+        `timeouts` are settings of PostgreSQL, in seconds. They share a round trip with the BEGIN.
+        """
+        settings = [f"SET LOCAL {name} = {round(seconds * 1000)}" for name, seconds in (timeouts or {}).items()]
+        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "; ".join(["BEGIN", *settings])) as connection:
             yield connection
 
     @contextmanager
@@ -138,6 +142,7 @@ def _postgresql(url: URL) -> Engine:
         hide_parameters=True,
         pool_size=10,
         max_overflow=10,
+        pool_use_lifo=True,  # The connection that was used last has its statements prepared.
         pool_timeout=LOCK_WAIT_SECONDS,
         connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 5},
     )

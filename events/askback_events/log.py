@@ -5,16 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection
 
-from askback_events import codec
+from askback_events import bulk, codec
 from askback_events.command import Command
 from askback_events.commit import Commit, Listener, Result
 from askback_events.database import Database
 from askback_events.errors import StoreError, UnreadableEvent
 from askback_events.event import Event, Recorded
 from askback_events.merkle import Frontier
-from askback_events.schema import events, head
 from askback_events.turnstile import Turnstile
 
 Clock = Callable[[], datetime]
@@ -22,11 +21,9 @@ Clock = Callable[[], datetime]
 LOCK_IDLE_SECONDS = 8
 """How long PostgreSQL lets the holder of the append lock stay silent before it ends that connection."""
 
-_HEAD = select(head.c.size, head.c.frontier, head.c.folds)
-_LOCK_HEAD = _HEAD.with_for_update()
-_BODIES = select(events.c.position, events.c.body)
-_STREAM = _BODIES.where(events.c.stream == bindparam("stream")).order_by(events.c.version)
-_RANGE = _BODIES.where(events.c.position.between(bindparam("first"), bindparam("last"))).order_by(events.c.position)
+_HEAD = "SELECT size, frontier, folds FROM log_head"
+_STREAM = "SELECT position, body FROM events WHERE stream = ? ORDER BY version"
+_RANGE = "SELECT position, body FROM events WHERE position > ? AND position <= ? ORDER BY position"
 
 
 def system_clock() -> datetime:
@@ -56,7 +53,7 @@ class Log:
 
     def stream(self, name: str) -> list[Recorded[Event]]:
         with self.database.read() as connection:
-            rows = connection.execute(_STREAM, {"stream": name}).all()
+            rows = bulk.run(connection, _STREAM, name)
         return [codec.decode(position, body) for position, body in rows]
 
     def head(self) -> Head:
@@ -71,17 +68,13 @@ class Log:
     @contextmanager
     def locked(self) -> Iterator[tuple[Connection, Head]]:
         """A transaction during which nobody else appends. The lock is held until commit."""
-        wait = self.database.lock_wait
-        limits = (
-            f"SET LOCAL idle_in_transaction_session_timeout = {LOCK_IDLE_SECONDS * 1000}; "
-            f"SET LOCAL lock_timeout = {round(wait * 1000)}"
-        )
-        with self.database.write() as connection:
-            if not self.database.is_sqlite:
-                connection.exec_driver_sql(limits)
-            yield connection, Head(*connection.execute(_LOCK_HEAD).one())
+        limits = {"idle_in_transaction_session_timeout": LOCK_IDLE_SECONDS, "lock_timeout": self.database.lock_wait}
+        with self.database.write(limits) as connection:
+            [found] = bulk.run(connection, _HEAD if self.database.is_sqlite else f"{_HEAD} FOR UPDATE")
+            yield connection, Head(*found)
 
-    def _commit(self, commands: Sequence[Command]) -> list[Result]:
+    def _commit(self, commands: Callable[[], Sequence[Command]]) -> list[Result]:
+        """Whoever comes while the lock is being taken is still in time for this commit."""
         try:
             with self.locked() as (connection, found):
                 if found.folds != self.folds:
@@ -90,29 +83,29 @@ class Log:
                         "Restart this program, in that version; nothing was changed."
                     )
                 tree = Frontier(found.size, found.frontier)
-                return Commit(connection, tree, self.clock(), self.listeners).write(commands)
+                return Commit(connection, tree, self.clock(), self.listeners).write(commands())
         except StoreError:
             raise
         except Exception as error:
-            if len(commands) == 1:
+            if len(commands()) == 1:
                 return [error]
             # One command's effect spoiled the transaction. Alone, it spoils only its own.
-            return [self._alone(command) for command in commands]
+            return [self._alone(command) for command in commands()]
 
     def _alone(self, command: Command) -> Result:
         try:
-            return self._commit([command])[0]
+            return self._commit(lambda: [command])[0]
         except StoreError as error:
             return error
 
 
 def read_head(connection: Connection) -> Head:
-    return Head(*connection.execute(_HEAD).one())
+    return Head(*bulk.run(connection, _HEAD)[0])
 
 
 def read_range(connection: Connection, after: int, last: int) -> list[Recorded[Event]]:
     """Every event after one position and up to another. It stops at one that is missing or unreadable."""
-    rows = connection.execute(_RANGE, {"first": after + 1, "last": last}).all()
+    rows = bulk.run(connection, _RANGE, after, last)
     if len(rows) < last - after:
         present = {position for position, _ in rows}
         raise UnreadableEvent(next(p for p in range(after + 1, last + 1) if p not in present), "it is missing")

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -22,7 +23,8 @@ class _Waiter(Generic[Item, Answer]):
 class Turnstile(Generic[Item, Answer]):
     """The thread at the front does the work of all behind it. A lone caller never waits for company."""
 
-    def __init__(self, work: Callable[[Sequence[Item]], Sequence[Answer | Exception]]) -> None:
+    def __init__(self, work: Callable[[Callable[[], Sequence[Item]]], Sequence[Answer | Exception]]) -> None:
+        """`work` is given a function that fetches its batch. The later it first calls that, the more have come."""
         self._work = work
         self._queue: deque[_Waiter[Item, Answer]] = deque()
         self._lock = threading.Lock()
@@ -42,13 +44,19 @@ class Turnstile(Generic[Item, Answer]):
         return waiter.answer
 
     def _lead(self) -> None:
-        with self._lock:
-            batch = list(self._queue)[:LARGEST_BATCH]
+        batch: list[Item] = []
+
+        def fetch() -> Sequence[Item]:
+            if not batch:
+                with self._lock:
+                    batch.extend(waiter.item for waiter in islice(self._queue, LARGEST_BATCH))
+            return batch
+
         answers: Sequence[Answer | BaseException]
         try:
-            answers = self._work([waiter.item for waiter in batch])
+            answers = self._work(fetch)
         except BaseException as error:
-            answers = [error] * len(batch)
+            answers = [error] * len(fetch())
         with self._lock:
             for answer in answers:
                 waiter = self._queue.popleft()

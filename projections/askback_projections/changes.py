@@ -1,15 +1,16 @@
 """What a fold asks for. A change never depends on reading a table, so any number can be merged before one write."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+from msgspec import Struct
 from sqlalchemy import Table
 
 Key = tuple[Any, ...]
 """The values of a table's primary key, in the order of its columns."""
 
 
-class Put(NamedTuple):
+class Put(Struct, frozen=True, gc=False):
     """Make a row, or replace it. Columns that are left out are null."""
 
     table: Table
@@ -17,7 +18,7 @@ class Put(NamedTuple):
     values: Mapping[str, Any]
 
 
-class Update(NamedTuple):
+class Update(Struct, frozen=True, gc=False):
     """Set columns of a row, if it is there."""
 
     table: Table
@@ -25,7 +26,7 @@ class Update(NamedTuple):
     values: Mapping[str, Any]
 
 
-class Add(NamedTuple):
+class Add(Struct, frozen=True, gc=False):
     """Add to the counters of a row, which start at zero. A table that is added to takes no other change."""
 
     table: Table
@@ -33,7 +34,7 @@ class Add(NamedTuple):
     values: Mapping[str, int]
 
 
-class Delete(NamedTuple):
+class Delete(Struct, frozen=True, gc=False):
     table: Table
     key: Key
 
@@ -41,15 +42,27 @@ class Delete(NamedTuple):
 Change = Put | Update | Add | Delete
 
 
-def merge(earlier: Change, later: Change) -> Change:
-    """The one change that does what two changes to the same row would."""
-    if isinstance(later, Add) and isinstance(earlier, Add):
-        totals = dict(earlier.values)
-        for column, amount in later.values.items():
-            totals[column] = totals.get(column, 0) + amount
-        return Add(later.table, later.key, totals)
-    if isinstance(later, Update):
-        if isinstance(earlier, Delete):
-            return earlier
-        return type(earlier)(later.table, later.key, {**earlier.values, **later.values})
-    return later
+def merge(changes: Iterable[Change]) -> list[Change]:
+    """One change for each row, which does what all the changes to that row would in turn."""
+    rows: dict[tuple[Table, Key], Change] = {}
+    sums: dict[tuple[Table, Key], dict[str, int]] = {}
+    for change in changes:
+        row = change.table, change.key
+        if type(change) is Add:
+            totals = sums.get(row)
+            if totals is None:
+                sums[row] = dict(change.values)
+                continue
+            for column, amount in change.values.items():
+                totals[column] = totals.get(column, 0) + amount
+        elif type(change) is Update and row in rows:
+            rows[row] = _updated(rows[row], change)
+        else:
+            rows[row] = change
+    return [*rows.values(), *(Add(table, key, totals) for (table, key), totals in sums.items())]
+
+
+def _updated(earlier: Change, later: Update) -> Change:
+    if isinstance(earlier, Delete):
+        return earlier
+    return type(earlier)(later.table, later.key, {**earlier.values, **later.values})

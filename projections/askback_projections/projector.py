@@ -1,15 +1,17 @@
 """Applies folds to events and writes the result, with one statement for each kind of change to each table."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Table, bindparam, delete, update
+from sqlalchemy import Connection, Dialect, Table
 
+from askback_events import bulk
 from askback_events.codec import event_types
-from askback_events.database import upsert
 from askback_events.event import Event, Recorded
-from askback_projections.changes import Add, Change, Delete, Key, Put, Update, merge
+from askback_events.schema import Instant, microseconds
+from askback_projections.changes import Add, Change, Delete, Put, Update, merge
 from askback_projections.projection import Projection
 
 Shape = tuple[Table, type[Change], tuple[str, ...]]
@@ -24,48 +26,46 @@ class Projector:
             kind: [fold for projection in projections for fold in projection.folds_of(kind)]
             for kind in event_types().values()
         }
-        self._statements: dict[Shape, Executable] = {}
+        self._writers: dict[Shape, _Writer] = {}
 
     def __call__(self, connection: Connection, batch: Sequence[Recorded[Event]]) -> None:
         groups: dict[Shape, list[Change]] = defaultdict(list)
-        for change in self._fold(batch):
-            columns = tuple(change.values) if isinstance(change, Update) else ()
+        for change in merge(self._changes(batch)):
+            columns = tuple(change.values) if type(change) is Update else ()
             groups[change.table, type(change), columns].append(change)
-        for shape, changes in groups.items():
-            if shape not in self._statements:
-                self._statements[shape] = _statement(connection, self._into.get(shape[0], shape[0]), shape[1])
-            connection.execute(self._statements[shape], _parameters(shape, changes))
+        writers = {shape: self._writer(connection, shape) for shape in groups}
+        bulk.write(connection, {writer.statement: writer.rows(groups[shape]) for shape, writer in writers.items()})
 
-    def _fold(self, batch: Sequence[Recorded[Event]]) -> list[Change]:
-        rows: dict[tuple[Table, Key], Change] = {}
-        for recorded in batch:
-            for fold in self._folds[type(recorded.event)]:
-                for change in fold(recorded):
-                    row = change.table, change.key
-                    earlier = rows.get(row)
-                    rows[row] = change if earlier is None else merge(earlier, change)
-        return list(rows.values())
+    def _changes(self, batch: Sequence[Recorded[Event]]) -> Iterable[Change]:
+        return chain.from_iterable(fold(recorded) for recorded in batch for fold in self._folds[type(recorded.event)])
+
+    def _writer(self, connection: Connection, shape: Shape) -> "_Writer":
+        if shape not in self._writers:
+            table, kind, columns = shape
+            self._writers[shape] = _Writer(connection.dialect, self._into.get(table, table), kind, columns)
+        return self._writers[shape]
 
 
-def _statement(connection: Connection, table: Table, kind: type[Change]) -> Executable:
-    if kind in (Update, Delete):
-        this_row = [column == bindparam(f"key_{column.name}") for column in table.primary_key]
-        return update(table).where(*this_row) if kind is Update else delete(table).where(*this_row)
-    insert = upsert(connection, table)
-    others = [column for column in table.columns if not column.primary_key]
-    if not others:
-        return insert.on_conflict_do_nothing()
-    new = insert.excluded
-    values = {column.name: column + new[column.name] if kind is Add else new[column.name] for column in others}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+class _Writer:
+    """Turns changes of one shape into a statement and its rows."""
 
+    def __init__(self, dialect: Dialect, table: Table, kind: type[Change], columns: Sequence[str]) -> None:
+        if kind in (Put, Add):
+            columns = [column.name for column in table.columns if not column.primary_key]
+        sql = bulk.Statements(dialect, table, columns)
+        self.statement = {Put: sql.put, Add: sql.add, Update: sql.update, Delete: sql.delete}[kind]()
+        self._blank = dict.fromkeys(columns, 0 if kind is Add else None)
+        in_row = [*(table.c[name] for name in columns), *table.primary_key]
+        self._moments = [place for place, column in enumerate(in_row) if isinstance(column.type, Instant)]
 
-def _parameters(shape: Shape, changes: Sequence[Change]) -> list[dict[str, Any]]:
-    table, kind, _ = shape
-    inserts = kind in (Put, Add)
-    key = [column.name if inserts else f"key_{column.name}" for column in table.primary_key]
-    blank = dict.fromkeys(table.columns.keys(), 0 if kind is Add else None) if inserts else {}
-    return [
-        {**blank, **dict(zip(key, change.key, strict=True)), **({} if isinstance(change, Delete) else change.values)}
-        for change in changes
-    ]
+    def rows(self, changes: Sequence[Change]) -> Sequence[bulk.Row]:
+        blank = self._blank
+        rows: list[list[Any]] = [
+            [*change.key] if isinstance(change, Delete) else [*{**blank, **change.values}.values(), *change.key]
+            for change in changes
+        ]
+        for place in self._moments:
+            for row in rows:
+                if row[place] is not None:
+                    row[place] = microseconds(row[place])
+        return rows

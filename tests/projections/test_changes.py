@@ -23,4 +23,6 @@ def applied(row, change):
     st.none() | values, st.lists(row_changes, min_size=1) | st.lists(values.map(lambda v: Add(None, (), v)), min_size=1)
 )
 def test_merged_changes_do_what_they_would_one_by_one(row, changes):
-    assert applied(row, reduce(merge, changes)) == reduce(applied, changes, row)
+    [merged] = merge(changes)
+
+    assert applied(row, merged) == reduce(applied, changes, row)
