@@ -6,7 +6,7 @@ PORT   ?= 8470
 # Passed by the environment, so that no shell reads a path.
 export FROM
 
-.PHONY: run test lint pins clean
+.PHONY: run test bench lint pins clean
 
 ## run: start a demo service. `make run FROM=path` reads your own transcripts instead of the samples.
 run: $(VENV)/runtime.installed
@@ -15,6 +15,10 @@ run: $(VENV)/runtime.installed
 ## test: run the tests.
 test: $(VENV)/dev.installed
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+
+## bench: measure askback beside its peers. Needs PostgreSQL's programs. `make bench BENCH="--quick hook"` does less.
+bench: $(VENV)/peers.installed
+	$(BIN)/python -m benchmarks $(BENCH)
 
 ## lint: check style, types and the direction of imports.
 lint: $(VENV)/dev.installed
@@ -43,4 +47,8 @@ $(VENV)/runtime.installed: requirements.txt pyproject.toml | $(BIN)/python
 
 $(VENV)/dev.installed: requirements-dev.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements-dev.txt -e .
+	@touch $@
+
+$(VENV)/peers.installed: benchmarks/requirements.txt $(VENV)/dev.installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements-dev.txt -r benchmarks/requirements.txt
 	@touch $@

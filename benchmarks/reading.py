@@ -1,28 +1,23 @@
-"""Measures reading Claude Code transcripts: speed beside grask, memory on a huge file, redaction on hostile text.
+"""Reading Claude Code transcripts: speed beside grask, memory on a huge file, and redaction of hostile text."""
 
-python benchmarks/reading.py [FOLDER] [--megabytes 500]
-
-FOLDER holds Claude Code transcripts. grask is installed into a scratch folder for this run only.
-"""
-
-import argparse
 import re
-import resource
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
+
+from grask.dialogue import extract_dialogue
+from grask.transcript import extract
 
 from askback.transcripts.reading import read
 from askback.transcripts.redaction import redact
+from benchmarks.report import Row
+from benchmarks.session import made_up
 
-PUBLIC = Path(__file__).resolve().parents[2] / "shared/transcripts/public/claude-code"
-PEER = "grask==0.1.0rc8"
-ROUNDS = 31
+TARGET = 1.5
+MOST_MEGABYTES = 300
 IDS = re.compile(rb'("(?:uuid|parentUuid|id|tool_use_id)": ?")')
 HOSTILE = {
     "one long word": "a",
@@ -33,40 +28,51 @@ HOSTILE = {
     "keys inside an unfinished token": "eyJaaaaaaaa-AK" + "IAAAAAAAAAAAAAAAAA-",
     "commands on one line": "curl mysql -u a:b ",
 }
+# A child's peak includes its parent's, so the reader is started by a small process that then reports on it.
+PEAK = """import resource, subprocess, sys
+reading = "import sys, pathlib, askback.transcripts.reading as r; list(r.read(pathlib.Path(sys.argv[1])))"
+subprocess.run([sys.executable, "-c", reading, sys.argv[1]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+"""
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
+def rows(quick, transcripts=()):
+    rounds = 5 if quick else 31
+    with TemporaryDirectory() as scratch:
+        own = [Path(scratch, f"{exchanges}.jsonl") for exchanges in (1, 2, 3, 5, 8, 13, 21, 34)]
+        for path in own:
+            path.write_text(str(made_up(int(path.stem))))
+        found = [_speed("made-up", own, rounds)]
+        if transcripts:
+            found.append(_speed("given", transcripts, rounds))
+        return [*found, _memory(transcripts or own, Path(scratch), 20 if quick else 500), _hostile()]
+
+
+def _seconds(work, *arguments):
     start = time.process_time()
     work(*arguments)
     return time.process_time() - start
 
 
-def speed(paths: list[Path], scratch: Path) -> None:
-    installer = ["uv", "pip"] if shutil.which("uv") else [sys.executable, "-m", "pip"]
-    subprocess.run([*installer, "install", "--quiet", "--target", scratch / "peer", PEER], check=True)
-    sys.path.append(str(scratch / "peer"))
-    from grask.dialogue import extract_dialogue
-    from grask.transcript import extract
-
-    def ours() -> None:
+def _speed(kind, paths, rounds):
+    def ours():
         for path in paths:
             list(read(path))
 
-    def theirs() -> None:
+    def theirs():
         for path in paths:
             extract(path)
             extract_dialogue(path)
 
-    rounds = [(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)]
+    times = [(_seconds(ours), _seconds(theirs)) for _ in range(rounds)]
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
-    our_time, their_time = (median(times) for times in zip(*rounds, strict=True))
-    print(f"{len(paths)} files, {megabytes:.1f} MB, median of {ROUNDS} rounds in turn")
-    print(f"  askback, read and redact  {megabytes / our_time:5.0f} MB/s")
-    print(f"  grask, two passes         {megabytes / their_time:5.0f} MB/s")
-    print(f"  ratio                     {median(peer / own for own, peer in rounds):5.2f} (target 1.5)")
+    own, peer = (megabytes / median(each) for each in zip(*times, strict=True))
+    ratio = median(peer / own for own, peer in times)
+    work = f"Read, normalise and redact {len(paths)} {kind} transcripts"
+    return Row(work, f"{own:.0f} MB/s; grask {peer:.0f} MB/s", ratio, f"at least {TARGET}", ratio >= TARGET)
 
 
-def memory(paths: list[Path], scratch: Path, megabytes: int) -> None:
+def _memory(paths, scratch, megabytes):
     """The transcripts are repeated under fresh ids, since a reader skips a record that it has seen."""
     huge = scratch / "huge.jsonl"
     with huge.open("wb") as file:
@@ -74,33 +80,17 @@ def memory(paths: list[Path], scratch: Path, megabytes: int) -> None:
             fresh = rb"\g<1>%d-" % file.tell()
             for path in paths:
                 file.write(IDS.sub(fresh, path.read_bytes()))
-    reading = "import sys, pathlib, askback.transcripts.reading as r; list(r.read(pathlib.Path(sys.argv[1])))"
-    subprocess.run([sys.executable, "-c", reading, huge], check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"A file of {huge.stat().st_size / 1e6:.0f} MB is read in {peak / 1e6:.0f} MB of memory (target 300)")
+    peak = int(subprocess.check_output([sys.executable, "-c", PEAK, huge])) / 1e6
+    work, target = f"Memory to read a transcript of {megabytes} MB", f"at most {MOST_MEGABYTES} MB"
+    return Row(work, f"{peak:.0f} MB", peak / megabytes, target, peak <= MOST_MEGABYTES)
 
 
-def hostile() -> None:
-    print("Redacting 1 MB of hostile text, and its time over that of 250 KB (4 is linear, 16 quadratic)")
-    for name, unit in HOSTILE.items():
-        small, large = (unit * (size // len(unit)) for size in (250_000, 1_000_000))
-        short, long = (min(seconds(redact, text) for _ in range(2)) for text in (small, large))
-        print(f"  {name:32} {long:6.3f} s {long / short:5.1f}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=PUBLIC)
-    parser.add_argument("--megabytes", type=int, default=500)
-    arguments = parser.parse_args()
-    paths = sorted(arguments.folder.rglob("*.jsonl"))
-    if not paths:
-        parser.error(f"{arguments.folder} holds no transcripts")
-    with tempfile.TemporaryDirectory() as scratch:
-        memory(paths, Path(scratch), arguments.megabytes)  # First, while the reader is this process's only child.
-        speed(paths, Path(scratch))
-    hostile()
-
-
-if __name__ == "__main__":
-    main()
+def _hostile():
+    """Four times the text takes four times as long if redaction is linear, and sixteen if it is quadratic."""
+    times = []
+    for unit in HOSTILE.values():
+        texts = (unit * (size // len(unit)) for size in (250_000, 1_000_000))
+        times.append([min(_seconds(redact, text) for _ in range(2)) for text in texts])
+    ratio = max(long / short for short, long in times)
+    measured = f"{max(long for _, long in times):.2f} s for the worst of {len(times)} kinds"
+    return Row("Redact 1 MB of hostile text, over 250 KB", measured, ratio, "at most 8", ratio <= 8)
