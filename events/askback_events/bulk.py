@@ -4,7 +4,7 @@ SQLite runs a statement once a row, which is cheap within one process. PostgreSQ
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +13,9 @@ from sqlalchemy import Column, Connection, Dialect, Table, exc
 
 Row = Sequence[Any]
 """Values as the database stores them, so a moment is in microseconds."""
+
+Work = Mapping[str, Sequence[Row]]
+"""The rows for each of several statements."""
 
 _json = msgspec.json.Encoder().encode
 
@@ -66,7 +69,7 @@ def _given(dialect: Dialect, place: int, column: Column[Any]) -> str:
     return "?" if dialect.name == "sqlite" else f"(given->>{place})::{column.type.compile(dialect)}"
 
 
-def write(connection: Connection, work: Mapping[str, Sequence[Row]]) -> None:
+def write(connection: Connection, work: Work) -> None:
     """Run each statement over its rows, in no set order. So no two may change the same row."""
     with _driver(connection) as driver:
         if connection.dialect.name == "sqlite":
@@ -120,7 +123,8 @@ def _driver(connection: Connection) -> Iterator[Any]:
     try:
         yield connection.connection.driver_connection
     except failure as error:
-        lost = connection.dialect.is_disconnect(error, connection.connection, None)
-        if lost:
-            connection.invalidate(error)
-        raise exc.DBAPIError.instance(None, None, error, failure, connection_invalidated=lost) from None
+        if connection.dialect.is_disconnect(error, connection.connection, None):
+            # Once SQLAlchemy has met the loss itself, it also drops the pool's other connections to that server.
+            with suppress(exc.DBAPIError):
+                connection.exec_driver_sql("SELECT 1")
+        raise exc.DBAPIError.instance(None, None, error, failure) from None

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -17,7 +18,8 @@ LARGEST_BATCH = 256
 class _Waiter(Generic[Item, Answer]):
     item: Item
     answer: Answer | BaseException | None = None
-    woken: threading.Event = field(default_factory=threading.Event)
+    woken: SimpleQueue[None] = field(default_factory=SimpleQueue)
+    """Costs a fraction of a `threading.Event`."""
 
 
 class Turnstile(Generic[Item, Answer]):
@@ -35,7 +37,7 @@ class Turnstile(Generic[Item, Answer]):
             self._queue.append(waiter)
             at_front = len(self._queue) == 1
         if not at_front:
-            waiter.woken.wait()
+            waiter.woken.get()
         if waiter.answer is None:
             self._lead()
         if isinstance(waiter.answer, BaseException):
@@ -61,6 +63,6 @@ class Turnstile(Generic[Item, Answer]):
             for answer in answers:
                 waiter = self._queue.popleft()
                 waiter.answer = answer
-                waiter.woken.set()
+                waiter.woken.put(None)
             if self._queue:
-                self._queue[0].woken.set()
+                self._queue[0].woken.put(None)

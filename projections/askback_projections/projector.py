@@ -29,20 +29,24 @@ class Projector:
         self._writers: dict[Shape, _Writer] = {}
 
     def __call__(self, connection: Connection, batch: Sequence[Recorded[Event]]) -> None:
+        bulk.write(connection, self.work(connection.dialect, batch))
+
+    def work(self, dialect: Dialect, batch: Sequence[Recorded[Event]]) -> bulk.Work:
+        """All that the batch changes. Finding that out needs no database."""
         groups: dict[Shape, list[Change]] = defaultdict(list)
         for change in merge(self._changes(batch)):
             columns = tuple(change.values) if type(change) is Update else ()
             groups[change.table, type(change), columns].append(change)
-        writers = {shape: self._writer(connection, shape) for shape in groups}
-        bulk.write(connection, {writer.statement: writer.rows(groups[shape]) for shape, writer in writers.items()})
+        writers = {shape: self._writer(dialect, shape) for shape in groups}
+        return {writer.statement: writer.rows(groups[shape]) for shape, writer in writers.items()}
 
     def _changes(self, batch: Sequence[Recorded[Event]]) -> Iterable[Change]:
         return chain.from_iterable(fold(recorded) for recorded in batch for fold in self._folds[type(recorded.event)])
 
-    def _writer(self, connection: Connection, shape: Shape) -> "_Writer":
+    def _writer(self, dialect: Dialect, shape: Shape) -> "_Writer":
         if shape not in self._writers:
             table, kind, columns = shape
-            self._writers[shape] = _Writer(connection.dialect, self._into.get(table, table), kind, columns)
+            self._writers[shape] = _Writer(dialect, self._into.get(table, table), kind, columns)
         return self._writers[shape]
 
 

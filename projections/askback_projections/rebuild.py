@@ -3,10 +3,12 @@
 import math
 import secrets
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from sqlalchemy import Connection, Index, MetaData, Table, update
 from sqlalchemy.schema import CreateTable
 
+from askback_events import bulk
 from askback_events.database import Database
 from askback_events.errors import StoreError
 from askback_events.log import Log, read_range
@@ -46,13 +48,24 @@ def rebuild(log: Log, projections: Sequence[Projection], progress: Progress = no
 
 
 def fold(log: Log, into: Database, projector: Projector, after: int, last: int, progress: Progress) -> None:
-    for start in range(after, last, BATCH):
-        end = min(start + BATCH, last)
-        with log.database.read() as connection:
-            batch = read_range(connection, start, end)
+    """Each batch is folded while the database writes the one before it."""
+
+    def write(work: bulk.Work, end: int) -> int:
         with into.write() as connection:
-            projector(connection, batch)
-        progress(end, last)
+            bulk.write(connection, work)
+        return end
+
+    writing: Future[int] | None = None
+    with ThreadPoolExecutor(1) as writer:
+        for start in range(after, last, BATCH):
+            end = min(start + BATCH, last)
+            with log.database.read() as connection:
+                work = projector.work(into.engine.dialect, read_range(connection, start, end))
+            if writing:
+                progress(writing.result(), last)
+            writing = writer.submit(write, work, end)
+    if writing:
+        progress(writing.result(), last)
 
 
 def _outdated(log: Log, projections: Sequence[Projection]) -> list[Projection]:
