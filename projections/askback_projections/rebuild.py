@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import Connection, Index, MetaData, Table, update
 from sqlalchemy.schema import CreateTable
@@ -50,22 +50,24 @@ def rebuild(log: Log, projections: Sequence[Projection], progress: Progress = no
 def fold(log: Log, into: Database, projector: Projector, after: int, last: int, progress: Progress) -> None:
     """Each batch is folded while the database writes the one before it."""
 
-    def write(work: bulk.Work, end: int) -> int:
-        with into.write() as connection:
-            bulk.write(connection, work)
-        return end
+    def write(work: bulk.Work) -> None:
+        if work:
+            with into.write() as connection:
+                bulk.write(connection, work)
 
-    writing: Future[int] | None = None
+    work: bulk.Work = {}
     with ThreadPoolExecutor(1) as writer:
         for start in range(after, last, BATCH):
-            end = min(start + BATCH, last)
+            # Reading is left out of the overlap: two threads in SQLite would trade Python's lock at every row.
             with log.database.read() as connection:
-                work = projector.work(into.engine.dialect, read_range(connection, start, end))
-            if writing:
-                progress(writing.result(), last)
-            writing = writer.submit(write, work, end)
-    if writing:
-        progress(writing.result(), last)
+                batch = read_range(connection, start, min(start + BATCH, last))
+            writing = writer.submit(write, work)
+            work = projector.work(into.engine.dialect, batch)
+            writing.result()
+            if start > after:
+                progress(start, last)
+    write(work)
+    progress(last, last)
 
 
 def _outdated(log: Log, projections: Sequence[Projection]) -> list[Projection]:
