@@ -10,6 +10,7 @@ import msgspec
 from eventsourcing.persistence import ApplicationRecorder, StoredEvent
 
 from askback_events.command import Command
+from askback_events.log import Log
 from benchmarks.log.peer import recorder_in
 from benchmarks.log.stores import NOW, new_store
 from benchmarks.log.traffic import Company, events_of
@@ -39,15 +40,23 @@ def rows(cluster: Cluster, quick: bool) -> Iterator[Row]:
 
         best = max(PEER_SETTINGS, key=lambda setting: peer_rate(setting, share=0.3))
         rate(service.log.append, share=0.3)
+        bare = Log(service.database)
+        bare.folds = service.log.folds
         timed = [
-            (rate(service.log.append), peer_rate(best), rate(service.log.append, guards=True, share=0.3))
+            (
+                rate(service.log.append),
+                peer_rate(best),
+                rate(bare.append),
+                rate(service.log.append, guards=True, share=0.3),
+            )
             for _ in range(rounds)
         ]
-    ours, theirs, guarded = map(median, zip(*timed, strict=True))
+    ours, theirs, unfolded, guarded = map(median, zip(*timed, strict=True))
     peer = f"eventsourcing {theirs:,.0f} ({'with' if best[0] else 'no'} database functions, {best[1]} connections)"
     work = f"Append, PostgreSQL, {WRITERS} writers"
     yield Row(work, f"{ours:,.0f} events/s; {peer}", ours / theirs, "at least 3", ours >= 3 * theirs)
-    yield Row(f"{work}, with guards", f"{guarded:,.0f} events/s; the peer has none", guarded / theirs, "none", True)
+    for variant, figure in (("with no projections or jobs", unfolded), ("with guards too", guarded)):
+        yield Row(f"{work}, {variant}", f"{figure:,.0f} events/s", figure / theirs, "none", True)
 
 
 def events_a_second(append: Callable[[Command], object], sessions: Sequence[Session]) -> float:
