@@ -54,7 +54,7 @@ def run(port: int, source: str | None, ignored: list[str]) -> None:
     if not source:
         _furnish(settings)
     with open_service(settings) as service:
-        _read(service, Path(source).expanduser() if source else SAMPLES)
+        _read(service, [Path(source).expanduser()] if source else sorted(SAMPLES.iterdir()))
         print(_next_steps(service, port, ignored), flush=True)
         serve(service, HOST, port, concurrency=2)
 
@@ -77,17 +77,17 @@ def _furnish(settings: Settings) -> None:
     notice.write_text(NOTICE, encoding="utf-8")
 
 
-def _read(service: Service, path: Path) -> None:
+def _read(service: Service, paths: list[Path]) -> None:
     print("Reading the transcripts with the catalog, which needs no model…", flush=True)
     caller = local_caller(service)
     verdicts: Counter[str | None] = Counter()
-    for found in read_all([path]):
+    for found in read_all(paths):
         if isinstance(found, Unread):
             print(printable(found.reason), file=sys.stderr)
         else:
             verdicts[capture(service, caller, found).verdict] += 1
     if not verdicts:
-        raise AskbackError(f"No session could be read from {path}. Give a transcript, or a folder that holds some.")
+        raise AskbackError(f"No session could be read from {paths[0]}. Give a transcript, or a folder that holds some.")
     failed = f", {verdicts['error']} failed" if verdicts["error"] else ""
     print(f"Sessions: {verdicts.total()} read, {verdicts['ask']} with a question, {verdicts['silent']} silent{failed}.")
 

@@ -54,7 +54,7 @@ def demo(folder, **environ):
 def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tmp_path):
     real_home = tmp_path / "real"
     expected = {
-        "/": "never_ordered.sql",
+        "/": "checkout.py",
         "/history": "rates.py",
         "/privacy": "demo-02",
         "/team": "Hidden: fewer than 5 people",

@@ -108,3 +108,4 @@ def test_a_failed_run_whose_copy_was_judged_is_not_paid_for_again(world):
 
     assert world.capture(session.model_copy(update={"session_id": "a-copy"})).verdict == "silent"
     assert retry_failed_runs(world.service, world.me).runs == []
+    assert failed_runs(world.service, world.me).items == []

@@ -12,6 +12,7 @@ from askback.people.access import Caller, Permission
 from askback.runs.retrying import retry_if_failed
 from askback.runs.run import Run, load_run
 from askback.service import Service, deciding_again
+from askback.sessions.intake import release_if_judged
 from askback.sessions.marks import marks
 from askback.view import View
 from askback_events.errors import VersionConflict
@@ -101,7 +102,7 @@ def retry_after_outage(service: Service) -> None:
         run = load_run(service.log, id)
         if deserves_retry(run, now):
             with suppress(VersionConflict):  # Its owner or an admin has just retried it.
-                retry_if_failed(service, run, actor=None)
+                _reopen(service, run, actor=None)
 
 
 def deserves_retry(run: Run, now: datetime) -> bool:
@@ -115,4 +116,9 @@ def deserves_retry(run: Run, now: datetime) -> bool:
 
 
 def _retry(service: Service, caller: Caller, id: str) -> bool:
-    return deciding_again(lambda: retry_if_failed(service, load_run(service.log, id), caller.id))
+    return deciding_again(lambda: _reopen(service, load_run(service.log, id), caller.id))
+
+
+def _reopen(service: Service, run: Run, actor: str | None) -> bool:
+    failed = run.finished is not None and run.finished.event.verdict == "error"
+    return failed and not release_if_judged(service, run) and retry_if_failed(service, run, actor)

@@ -17,6 +17,7 @@ from askback.fleet.jobs import NOT_QUEUED, TASK, enqueue, promote_longest_waitin
 from askback.fleet.patience import drive_surviving, repeat, survive
 from askback.fleet.rota import LANES, OUT_OF_TURN, kept_for_live
 from askback.service import Service
+from askback_projections.folds.runs import unfinished
 
 SWEEP_SECONDS = 0.5
 _ENQUEUED_AT_ONCE = 1000
@@ -48,14 +49,17 @@ def _crew(service: Service, lanes: Sequence[str], slots: int) -> None:
     """Procrastinate stops when it loses the database. The threads outlast it, so a call under way goes on."""
     taken = itertools.count(1)
 
-    def promote() -> None:
-        with service.database.write() as connection:
-            promote_longest_waiting(connection)
-
-    def drive(run: str) -> None:
+    def take_turn(run: str) -> None:
+        # The sweep may have queued a second job just as the first was taken. That one is nobody's turn.
+        if not due_runs(service, unfinished.c.run == run):
+            return
         drive_surviving(service, run)
         if len(lanes) > 1 and next(taken) % OUT_OF_TURN == OUT_OF_TURN - 1:
-            survive(service, promote)
+            with service.database.write() as connection:
+                promote_longest_waiting(connection)
+
+    def drive(run: str) -> None:
+        survive(service, lambda: take_turn(run), run_id=run)
 
     with ThreadPoolExecutor(slots, thread_name_prefix="slot") as threads:
 

@@ -8,7 +8,7 @@ from askback.recipes.registry import active_recipe
 from askback.runs.retrying import retry_if_failed
 from askback.runs.run import Run, load_run
 from askback.service import Service, deciding_again
-from askback.sessions.marks import Claims, Marks, claim, claims_on, marks_of
+from askback.sessions.marks import Claims, Marks, claim, claims_on, marks_of, release
 from askback.sessions.session import Session, load_session, own_session, session_id, snapshot_of
 from askback.sessions.withdrawing import withdrawals
 from askback.telemetry.logs import log
@@ -58,6 +58,21 @@ def retry(service: Service, caller: Caller, id: str) -> Accepted:
     if session_id(fingerprint, digest.format, digest.session_id) != id:
         raise Gone(f"Session {id} was imported without its transcript, so it cannot be read again.")
     return submit(service, caller, digest, load_run(service.log, latest.run).requested.event.lane)
+
+
+def release_if_judged(service: Service, run: Run) -> bool:
+    """Whether a copy has judged all that this failed run was to. If so the run gives up its marks, and is done with."""
+    asked = run.requested.event
+    stored = next((each for each in load_session(service.log, asked.session).revisions if each.run == run.id), None)
+    digest = snapshot_of(service.vault, run.person, stored) if stored else None
+    if digest is None:
+        return False
+    marks = marks_of(digest, service.vault.fingerprints(run.person))
+    if not _claims(service, run.person, marks).judged.issuperset(marks.all):
+        return False
+    with service.database.write() as connection:
+        release(connection, run.person, run.id)
+    return True
 
 
 def _claims(service: Service, person: str, marks: Marks) -> Claims:

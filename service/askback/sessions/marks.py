@@ -6,7 +6,7 @@ A mark is a keyed hash of content, so it is kept outside the log, where erasure 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Connection, Table, Text, select
+from sqlalchemy import Column, Connection, Table, Text, delete, select
 
 from askback.transcripts.digest import Digest
 from askback_events.database import upsert
@@ -100,3 +100,7 @@ def claim(connection: Connection, person: str, run: str, among: Marks, judged: C
             index_elements=["person", "mark"], set_={"run": run}
         )
         connection.execute(statement, [{"person": person, "mark": mark, "run": run} for mark in new])
+
+
+def release(connection: Connection, person: str, run: str) -> None:
+    connection.execute(delete(marks).where(marks.c.person == person, marks.c.run == run))
