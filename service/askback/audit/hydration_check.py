@@ -1,7 +1,7 @@
 """Holds the hydration in a bundle to the one that was rebuilt, though another release of askback may have written it.
 
-Between releases a sentence may be reworded, and a field added, renamed or dropped. A field that keeps its name keeps
-its value: to change that takes a new bundle format.
+Between releases a sentence may be reworded and a field added, and the checker may be the older of the two. A field
+that both know keeps its value: to change that takes a new bundle format.
 """
 
 import hashlib
