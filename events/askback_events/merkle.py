@@ -104,12 +104,6 @@ class Frontier:
         return _join(self._subtrees)
 
 
-def root_at(size: int, lookup: Lookup) -> bytes:
-    if size < 0:
-        raise ValueError(f"A tree cannot have {size} leaves.")
-    return _hashes([_Span(0, size)], lookup)[0]
-
-
 def inclusion_proof(index: int, size: int, lookup: Lookup) -> list[bytes]:
     """Prove that leaf `index`, counted from zero, is in the tree of the first `size` leaves."""
     if not 0 <= index < size:
