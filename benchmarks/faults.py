@@ -58,16 +58,21 @@ class BadWeather:
 
 class Fleet:
     def __init__(self, stack, folder, environ, workers):
-        self._stack, self._environ = stack, environ
+        self._stack, self._environ, self._launched = stack, environ, 0
         self.log = folder / "fleet.log"
         self._output = stack.enter_context(self.log.open("a"))
         self.ports = [free_port(), free_port()]
         self.servers = [self._server(port) for port in self.ports]
         self.workers = [self._worker() for _ in range(workers)]
-        eventually(lambda: self.started() == 2 + workers, PATIENCE_SECONDS)
+        self.wait_until_up()
 
-    def started(self):
-        return len(re.findall('"(?:listening|working)"', self.log.read_text()))
+    def wait_until_up(self):
+        """A process that starts while the database is away exits, and here no supervisor starts it again."""
+
+        def started():
+            return len(re.findall('"(?:listening|working)"', self.log.read_text()))
+
+        eventually(lambda: started() == self._launched, PATIENCE_SECONDS)
 
     def kill_server(self):
         self.servers[0].kill()
@@ -82,7 +87,7 @@ class Fleet:
 
     def drain(self):
         """The exit status of each process after SIGTERM."""
-        eventually(lambda: self.started() == len(self.servers + self.workers) + 2, PATIENCE_SECONDS)
+        self.wait_until_up()
         for member in self.servers + self.workers:
             member.send_signal(signal.SIGTERM)
         return [member.wait(PATIENCE_SECONDS) for member in self.servers + self.workers]
@@ -94,6 +99,7 @@ class Fleet:
         return self._start("worker", "--concurrency", 4)
 
     def _start(self, *arguments):
+        self._launched += 1
         return self._stack.enter_context(process(*arguments, output=self._output, **self._environ))
 
 
@@ -199,6 +205,7 @@ def fault_run(developers, workers, *, durable):
             ending.callback(over.set)
             working = []
             for wave, blow in enumerate(blows):
+                fleet.wait_until_up()
                 if blow:
                     weather.clear.clear()
                 arrived = [pool.submit(developer.work) for developer in team[wave :: len(blows)]]
