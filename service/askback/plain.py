@@ -1,4 +1,4 @@
-"""Makes anyone's text safe to show. It uses the standard library alone, so that every door can import it."""
+"""Text for people: safe to show, and with its plurals right. It needs only the standard library."""
 
 import re
 
@@ -8,3 +8,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 def printable(text: str) -> str:
     return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.table import Table
 
-from askback.cli.counts import counted
 from askback.cli.output import Json
 from askback.cli.screen import dollars, table, text
+from askback.plain import counted
 
 _HIDDEN = "·"
 

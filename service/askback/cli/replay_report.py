@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from askback.cli.counts import counted
 from askback.cli.output import Json
 from askback.cli.recipe_view import titled
 from askback.cli.screen import dollars
+from askback.plain import counted
 
 _CASES_SHOWN = 10
 _CHANGES = {

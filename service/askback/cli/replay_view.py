@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from askback.cli.counts import counted
 from askback.cli.output import Json
 from askback.cli.recipe_view import now_active, titled
 from askback.cli.replay_report import Grid, report, title
 from askback.cli.screen import dollars, prose, table, text, when
+from askback.plain import counted
 
 
 def plan_view(plan: Json) -> Iterator[RenderableType]:

@@ -6,6 +6,7 @@ from askback.hydrate.dossier import Dossier
 from askback.hydrate.probes import replacements
 from askback.hydrate.spoilers import Spoilers
 from askback.hydrate.views import Replacement
+from askback.plain import counted
 from askback.probes.probe import Probe
 from askback_events.streams.probe import ProbeWithdrawn
 
@@ -121,8 +122,4 @@ def _extent(dossier: Dossier) -> str | None:
         return None
     typed = sum(turn.role == "human" for turn in digest.turns)
     name = dossier.recipe_name(dossier.run.recipe)
-    return f"The {name} recipe was given {_counted(typed, 'typed turn')} and {_counted(len(digest.edits), 'edit')}."
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'' if count == 1 else 's'}"
+    return f"The {name} recipe was given {counted(typed, 'typed turn')} and {counted(len(digest.edits), 'edit')}."

@@ -4,6 +4,7 @@ from pydantic import ConfigDict, Field
 
 from askback.errors import Conflict, Gone
 from askback.people.access import Caller
+from askback.probes.grading import LONGEST_TEXT
 from askback.probes.history import PastProbe, past_probe
 from askback.probes.probe import Probe, own_probe
 from askback.service import Service, deciding_again
@@ -12,8 +13,6 @@ from askback.view import View
 from askback_events.command import Command
 from askback_events.errors import Erased
 from askback_events.streams.probe import KeyDisputed, ProbeAnswered, ProbeRated
-
-LONGEST_TEXT = 4000
 
 
 class Vote(View):

@@ -17,6 +17,9 @@ from askback_events.vocabulary import Outcome
 
 GRADE = Rule("grade", "1")
 
+LONGEST_TEXT = 4000
+"""Of anything that a person types about a probe."""
+
 
 class Answer(View):
     """Exactly one of a pick, a skip and a rejection of the premise."""
@@ -26,7 +29,7 @@ class Answer(View):
     pick: str | None = Field(default=None, max_length=20, examples=["b"])
     skip: bool = False
     wrong: bool = Field(default=False, description="The question's premise is wrong.")
-    objection: str | None = Field(default=None, max_length=4000, description="What is wrong with the premise.")
+    objection: str | None = Field(default=None, max_length=LONGEST_TEXT, description="What is wrong with the premise.")
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:

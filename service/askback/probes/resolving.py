@@ -9,8 +9,8 @@ from askback.capture.findings import Minted
 from askback.errors import Conflict, Gone, Invalid
 from askback.people.access import Caller
 from askback.probes.disputes import Dispute, disputed_probe, show_dispute
-from askback.probes.feedback import LONGEST_TEXT, tidied
-from askback.probes.grading import GRADE, Answer, grade, key_letter, letters
+from askback.probes.feedback import tidied
+from askback.probes.grading import GRADE, LONGEST_TEXT, Answer, grade, key_letter, letters
 from askback.probes.probe import Probe, load_probe
 from askback.service import Service, deciding_again
 from askback.view import View

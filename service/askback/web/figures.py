@@ -35,7 +35,3 @@ def duration(ms: int | None) -> str:
 
 def number(count: float) -> str:
     return f"{count:,.0f}"
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"

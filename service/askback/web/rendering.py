@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from askback.plain import printable
+from askback.plain import counted, printable
 from askback.web import figures, text
 from askback.web.addresses import ROOT
 
@@ -43,7 +43,7 @@ def _environment() -> Environment:
         percent=figures.percent,
         duration=figures.duration,
         number=figures.number,
-        counted=figures.counted,
+        counted=counted,
     )
     return environment
 
