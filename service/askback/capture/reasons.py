@@ -26,6 +26,7 @@ _REASONS = {
     "cancelled": "The run was cancelled.",
     "code_removed": "The session went on to remove the line that the question was about.",
     "failed_in_grask": "grask could not finish with this session, and kept nothing to try it again from.",
+    "no_key": "The recipe's model has no usable key or login where askback runs. Give it one, then retry.",
     "interrupted": "askback was stopped while it waited for the model, so what that call cost is unknown.",
     "internal": "askback met a fault of its own. Its log has the place.",
     # Why a moment lost. One of these also ends a run in which every moment lost.
