@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from askback.agents.backfill import moment_of
-from askback.cli import waiting
+from askback.cli.flows import waiting
 from askback.sessions.outline import outline_of
 from askback_events.billing import Traced
 from askback_events.streams.run import RunRequested

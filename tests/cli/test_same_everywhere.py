@@ -4,7 +4,8 @@ import pkgutil
 
 import pytest
 
-from askback.cli import commands, waiting
+from askback.cli import commands
+from askback.cli.flows import waiting
 from askback.runs.run import ATTEMPTS
 from tests.support.programs import askback, server
 from tests.support.scripted_author import author

@@ -2,7 +2,7 @@
 
 import pytest
 
-from askback.cli import waiting
+from askback.cli.flows import waiting
 
 QUEUED = {"verdict": None, "reason": None, "code": None, "run": "r", "state": "queued", "stages_done": 0}
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from askback.cli.trace_view import show_trace
+from askback.cli.views.inquiries import show_trace
 from askback.client.connect import connect
 from askback.corrections.instructions import Insertion
 from askback.corrections.project import Project

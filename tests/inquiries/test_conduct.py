@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from askback.audit.access import looks_at_me
-from askback.cli.trace_view import show_trace
+from askback.cli.views.inquiries import show_trace
 from askback.client.connect import connect
 from askback.errors import Invalid, Unavailable
 from askback.explain.why import why_explanation

@@ -94,6 +94,6 @@ def _no_command(
         sys.stdout.write(f"askback {installed('askback')}\n")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from askback.cli.asking import ask
+        from askback.cli.flows.asking import ask
 
         ask()

@@ -20,7 +20,7 @@ def access(
     if as_json:
         print_json(page)
         return
-    from askback.cli.audit_view import looks_view, more
     from askback.cli.screen import show
+    from askback.cli.views.audit import looks_view, more
 
     show(looks_view(page["items"]) if page["items"] else "Nobody else has opened your traces.", *more(page))

@@ -53,8 +53,8 @@ def search(
     if as_json:
         print_json(page)
         return
-    from askback.cli.audit_view import decisions_view, more, sent_view
     from askback.cli.screen import show
+    from askback.cli.views.audit import decisions_view, more, sent_view
 
     view = sent_view if sent else decisions_view
     show(view(page["items"]) if page["items"] else "No decision meets those conditions.", *more(page))
@@ -68,7 +68,7 @@ def looks(purpose: Purpose, limit: Limit = 50, cursor: Cursor = None, as_json: A
     if as_json:
         print_json(page)
         return
-    from askback.cli.audit_view import looks_view, more
     from askback.cli.screen import show
+    from askback.cli.views.audit import looks_view, more
 
     show(looks_view(page["items"]), *more(page))

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from askback.cli.agent_changes import AgentName
 from askback.cli.output import AsJson, Failed, Json, examples, print_json
+from askback.cli.views.agents import AgentName
 from askback.client.connect import Client, connect
 from askback.errors import AskbackError, Unavailable
 from askback.home import home_path
@@ -62,8 +62,8 @@ def backfill(
 def _capture(client: Client, plan: "Plan", wanted: "Wanted", captured: list[Json]) -> str | None:
     """Returns what went wrong. One at a time, so that an interrupt leaves no queue that would go on spending."""
     from askback.agents.backfill import objection
+    from askback.cli.flows.waiting import wait_for_verdict
     from askback.cli.screen import progress
-    from askback.cli.waiting import wait_for_verdict
     from askback.transcripts.reading import read_session
 
     failures: list[str] = []

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
+from askback.cli.flows.waiting import holds_up_others, wait_for_verdict, without_waiting
 from askback.cli.output import AsJson, Failed, Json, examples, print_json
-from askback.cli.waiting import holds_up_others, wait_for_verdict, without_waiting
 from askback.client.connect import connect
 from askback.errors import Gone, Invalid, TooLarge
 from askback.home import home_path

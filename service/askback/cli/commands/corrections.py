@@ -32,8 +32,8 @@ def scan(
     as_json: AsJson = False,
 ) -> None:
     """Find where you corrected the agent, with no model. Nothing is stored unless you review it."""
-    from askback.cli import corrections_view
     from askback.cli.screen import show
+    from askback.cli.views import corrections as corrections_view
     from askback.corrections import mining
     from askback.corrections.suggestions import Suggestion, suggestions
     from askback.transcripts.digest import Digest
@@ -152,8 +152,8 @@ def propose(
     as_json: AsJson = False,
 ) -> None:
     """Propose the one edit to the agent's instructions that would save the most tokens."""
-    from askback.cli.corrections_view import offer_view
     from askback.cli.screen import show
+    from askback.cli.views.corrections import offer_view
     from askback.corrections.project import Project
     from askback.corrections.teaching import apply_edit, propose_edit
 
@@ -168,8 +168,8 @@ def propose(
 
 def _log(client: Client, route: str, body: Json, as_json: bool) -> Json:
     """Logs entries and, if they fill the log, proposes an edit for the current folder."""
-    from askback.cli.corrections_view import offer_view, progress_view
     from askback.cli.screen import show
+    from askback.cli.views.corrections import offer_view, progress_view
     from askback.corrections.project import Project
     from askback.corrections.teaching import propose_edit
 
@@ -199,7 +199,7 @@ def _show_status(status: Json, as_json: bool) -> None:
     if as_json:
         print_json(status)
         return
-    from askback.cli.corrections_view import status_view
     from askback.cli.screen import show
+    from askback.cli.views.corrections import status_view
 
     show(*status_view(status))

@@ -71,7 +71,7 @@ def _rule(probe: int, ruling: Json, as_json: bool) -> None:
 
 
 def _show(item: Json) -> None:
-    from askback.cli.asking import excerpt_view, options_view
+    from askback.cli.flows.asking import excerpt_view, options_view
     from askback.cli.screen import prose, show, text, when
 
     heading = f"probe {item['probe_id']}  ·  {item['state']}  ·  {when(item['opened_at'])}  ·  recipe {item['recipe']}"

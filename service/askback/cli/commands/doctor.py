@@ -42,7 +42,7 @@ def doctor(
 
 
 def _retry() -> None:
-    from askback.cli.waiting import wait_for_verdict
+    from askback.cli.flows.waiting import wait_for_verdict
 
     with connect() as client:
         for failed in client.get("/v1/capture")["failed"]:

@@ -32,7 +32,7 @@ def evaluate(
 ) -> None:
     """Score a recipe on labelled sessions. It leaves your log alone, and calls a model only with --budget or --go."""
     from askback.backends.prices import Prices
-    from askback.cli.eval_view import show_estimate, show_scores
+    from askback.cli.views.evaluation import show_estimate, show_scores
     from askback.evaluation.estimate import ceiling
     from askback.evaluation.examples import read_examples
     from askback.settings import read_settings

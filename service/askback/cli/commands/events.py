@@ -23,7 +23,7 @@ def events(
     if as_json:
         print_json(page)
         return
-    from askback.cli.audit_view import events_view, more
     from askback.cli.screen import show
+    from askback.cli.views.audit import events_view, more
 
     show(events_view(page["items"]) if page["items"] else "There is no later event.", *more(page, "--after"))

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.agent_changes import AgentName, report
 from askback.cli.output import AsJson, examples
+from askback.cli.views.agents import AgentName, report
 from askback.errors import NotFound
 from askback.home import home_path, make_home
 

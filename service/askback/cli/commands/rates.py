@@ -38,8 +38,8 @@ def rates(
     if as_json:
         print_json(found)
         return
-    from askback.cli.rates_view import rates_view
     from askback.cli.screen import show
+    from askback.cli.views.rates import rates_view
 
     show(*rates_view(found, [grouping.replace("-", "_") for grouping in by or [Grouping.RECIPE]]))
 

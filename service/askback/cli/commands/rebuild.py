@@ -57,8 +57,8 @@ def _followed(client: Client, job: Json) -> Json:
 
 
 def _show_past(past: Json) -> None:
-    from askback.cli.rates_view import rates_view
     from askback.cli.screen import show, table, text, when
+    from askback.cli.views.rates import rates_view
 
     rows = table("probe", "topic", "asked", "shown")
     for probe in past["queue"]:

@@ -15,9 +15,9 @@ def receipt(
     as_json: AsJson = False,
 ) -> None:
     """Print an erasure's signed receipt again or, with no position, list the erasures."""
-    from askback.cli.audit_view import erasures_view, more
     from askback.cli.notes import print_receipt
     from askback.cli.screen import show
+    from askback.cli.views.audit import erasures_view, more
 
     with connect() as client:
         found = client.get(f"/v1/erasures/{position}") if position else client.get("/v1/erasures", cursor=cursor)

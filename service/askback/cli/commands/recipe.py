@@ -26,8 +26,8 @@ def activate(recipe: NameOrDir, as_json: AsJson = False) -> None:
     if as_json:
         print_json({field: active[field] for field in ("id", "name", "backend", "warnings")})
         return
-    from askback.cli.recipe_view import now_active, warn
     from askback.cli.screen import show
+    from askback.cli.views.recipes import now_active, warn
 
     show(now_active(active))
     warn(active["warnings"])
@@ -57,8 +57,8 @@ def export(
 @app.command(epilog=examples("askback recipe validate ./my-recipe"))
 def validate(recipe: NameOrDir, as_json: AsJson = False) -> None:
     """Find every fault in a recipe, with its file and line. Nothing is stored or spent."""
-    from askback.cli.recipe_view import placed, titled, warn
     from askback.cli.screen import show
+    from askback.cli.views.recipes import placed, titled, warn
 
     with connect() as client:
         found = client.post("/v1/recipe-checks", {"recipe": named_or_read(recipe)})
@@ -82,8 +82,8 @@ def list_(as_json: AsJson = False) -> None:
     if as_json:
         print_json(found)
         return
-    from askback.cli.recipe_view import listing
     from askback.cli.screen import show
+    from askback.cli.views.recipes import listing
 
     show(*listing(found))
 
@@ -104,8 +104,8 @@ def show_(
     elif file is not None:
         sys.stdout.write(printable(found["files"][file]))
     else:
-        from askback.cli.recipe_view import described, warn
         from askback.cli.screen import show
+        from askback.cli.views.recipes import described, warn
 
         show(*described(found))
         warn(found["warnings"])
@@ -124,7 +124,7 @@ def diff(
     if as_json:
         print_json(found)
         return
-    from askback.cli.recipe_view import differences
     from askback.cli.screen import show
+    from askback.cli.views.recipes import differences
 
     show(*differences(found))

@@ -51,9 +51,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a recipe in shadow over stored sessions. No queue and no live rate changes."""
-    from askback.cli.recipe_view import warn
-    from askback.cli.replay_view import plan_view
     from askback.cli.screen import show
+    from askback.cli.views.recipes import warn
+    from askback.cli.views.replays import plan_view
 
     proposal = {
         "recipe": named_or_read(recipe),
@@ -91,8 +91,8 @@ def resume(id: Id, budget: Budget = None, as_json: AsJson = False) -> None:
 @app.command(epilog=examples("askback replay cancel 3f9c1a7be024"))
 def cancel(id: Id, as_json: AsJson = False) -> None:
     """Stop a replay. What is finished can still be compared."""
-    from askback.cli.replay_view import status_line
     from askback.cli.screen import show
+    from askback.cli.views.replays import status_line
 
     with connect() as client:
         status = client.post(f"/v1/replays/{segment(id)}/cancel")
@@ -108,8 +108,8 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List the latest replays, with how far each has come and what it has spent."""
-    from askback.cli.replay_view import list_view
     from askback.cli.screen import show
+    from askback.cli.views.replays import list_view
 
     with connect() as client:
         found = client.get("/v1/replays", cursor=cursor)
@@ -132,9 +132,9 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Compare the candidate with what really happened."""
-    from askback.cli.replay_report import markdown
-    from askback.cli.replay_view import diff_view
     from askback.cli.screen import show
+    from askback.cli.views.replay_report import markdown
+    from askback.cli.views.replays import diff_view
 
     if as_markdown and as_json:
         raise typer.BadParameter("Choose one of --markdown and --json.")
@@ -160,8 +160,8 @@ def case(
     as_json: AsJson = False,
 ) -> None:
     """Read one case side by side."""
-    from askback.cli.replay_view import case_view
     from askback.cli.screen import show
+    from askback.cli.views.replays import case_view
 
     with connect() as client:
         found = client.get(f"/v1/replays/{segment(id)}/cases/{number}", purpose=purpose)
@@ -192,9 +192,9 @@ def rollback(id: Id, as_json: AsJson = False) -> None:
 
 
 def _see_through(client: Client, id: str, plan: Json, as_json: bool) -> None:
-    from askback.cli.following import follow
-    from askback.cli.replay_view import status_line
+    from askback.cli.flows.following import follow
     from askback.cli.screen import prose, show
+    from askback.cli.views.replays import status_line
 
     status = follow(client, id)
     if advice := _advice(status):
@@ -225,9 +225,9 @@ def _about_errors(id: str) -> str:
 
 
 def _show_switch(switched: Json, as_json: bool) -> None:
-    from askback.cli.recipe_view import warn
-    from askback.cli.replay_view import switch_view
     from askback.cli.screen import show
+    from askback.cli.views.recipes import warn
+    from askback.cli.views.replays import switch_view
 
     if as_json:
         print_json(switched)

@@ -15,7 +15,7 @@ def serve(as_json: AsJson = False) -> None:
     if as_json:
         print_json(probe)
         return
-    from askback.cli.asking import question_view
+    from askback.cli.flows.asking import question_view
     from askback.cli.screen import show
 
     show(question_view(probe))

@@ -27,7 +27,7 @@ def verify_bundle(
         print_json(checked)
         return
     from askback.cli.screen import show, text
-    from askback.cli.why_view import why_view
+    from askback.cli.views.why import why_view
 
     show(*why_view(checked["hydration"], full=full), "")
     verdict = (

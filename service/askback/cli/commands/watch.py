@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from askback.cli.agent_changes import AgentName
 from askback.cli.output import AsJson, Failed, examples, print_json
+from askback.cli.views.agents import AgentName
 from askback.home import home_path, make_home
 
 if TYPE_CHECKING:

@@ -40,7 +40,7 @@ def why(
     if kind in ("explanation", "proposal"):
         if export:
             raise typer.BadParameter("--export goes only with a probe, a session or a run.")
-        from askback.cli.trace_view import show_trace
+        from askback.cli.views.inquiries import show_trace
 
         with connect() as client:
             show_trace(client, "proposal" if proposal else "explanation", id, as_json, full=full, purpose=purpose)
@@ -55,7 +55,7 @@ def why(
         print_json(hydration)
         return
     from askback.cli.screen import show
-    from askback.cli.why_view import why_view
+    from askback.cli.views.why import why_view
 
     show(*why_view(hydration, full=full))
 

@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.table import Table
 
-from askback.cli.asking import options_view
+from askback.cli.flows.asking import options_view
 from askback.cli.output import Json
 from askback.cli.screen import dollars, prose, table, text, when
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from askback.cli.output import Json
-from askback.cli.recipe_view import titled
 from askback.cli.screen import dollars
+from askback.cli.views.recipes import titled
 from askback.plain import counted
 
 _CASES_SHOWN = 10

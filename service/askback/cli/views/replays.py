@@ -6,9 +6,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from askback.cli.output import Json
-from askback.cli.recipe_view import now_active, titled
-from askback.cli.replay_report import Grid, report, title
 from askback.cli.screen import dollars, prose, table, text, when
+from askback.cli.views.recipes import now_active, titled
+from askback.cli.views.replay_report import Grid, report, title
 from askback.plain import counted
 
 

@@ -1,0 +1,1 @@
+"""What takes a command more than one call: waiting, following and talking to the person."""

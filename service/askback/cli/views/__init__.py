@@ -1,0 +1,1 @@
+"""Draws what the routes answer, one module for each subject."""
