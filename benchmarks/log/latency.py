@@ -2,19 +2,20 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from statistics import median
 
 from askback.hydrate.why import why_probe
 from askback.people.access import Caller
+from askback.people.accounts import local_caller
 from askback.probes.answering import record
 from askback.probes.grading import Answer
 from askback.probes.queue import next_probe
 from askback.rates.report import rates
 from askback.service import Service
 from askback.view import View
-from benchmarks.log.stores import Store
+from benchmarks.log.stores import Store, in_fresh_processes
 from benchmarks.log.traffic import staff_of
 from benchmarks.report import Row
 from tests.support.sessions import asking
@@ -24,15 +25,38 @@ MOST = 1.5
 
 
 def rows(small: Store, large: Store, quick: bool) -> Iterator[Row]:
+    firsts = [(_in_a_new_process(small), _in_a_new_process(large)) for _ in range(1 if quick else 7)]
+    yield _row("First rates in a process", small, *zip(*firsts, strict=True))
     with ExitStack() as stack:
         less, more = sides = [_Side(stack.enter_context(store.open()), stack) for store in (small, large)]
         for _ in range(3 if quick else 31):
             for side in sides:
                 side.take_a_turn()
     for work in less.milliseconds:
-        low, high = median(less.milliseconds[work]), median(more.milliseconds[work])
-        name = f"{work} at ten times the events, {small.kind}"
-        yield Row(name, f"{low:,.1f} and {high:,.1f} ms", high / low, f"at most {MOST}", high <= MOST * low)
+        yield _row(work, small, less.milliseconds[work], more.milliseconds[work])
+
+
+def _row(work: str, store: Store, less: Sequence[float], more: Sequence[float]) -> Row:
+    low, high = median(less), median(more)
+    name = f"{work} at ten times the events, {store.kind}"
+    return Row(name, f"{low:,.1f} and {high:,.1f} ms", high / low, f"at most {MOST}", high <= MOST * low)
+
+
+def _in_a_new_process(store: Store) -> float:
+    """Alone, since it is timed."""
+    return in_fresh_processes(_first_rates, [(store,)])[0]
+
+
+def _first_rates(store: Store) -> float:
+    with store.open() as service:
+        lead = local_caller(service)
+        return _milliseconds(lambda: rates(service, lead))
+
+
+def _milliseconds(use_case: Callable[[], View]) -> float:
+    began = time.perf_counter()
+    use_case().model_dump_json()
+    return (time.perf_counter() - began) * 1000
 
 
 class _Side:
@@ -41,7 +65,7 @@ class _Side:
         self._world = World(service, Clock(), stack)
         self._world.use_model()
         self._staff = iter(staff_of(service))
-        self._time("First rates in a process", lambda: rates(service, self._world.me))
+        rates(service, self._world.me)  # The first request has a row of its own.
 
     def take_a_turn(self) -> None:
         """The rates are read after an answer, so the current week must be summed again."""
@@ -60,6 +84,4 @@ class _Side:
         raise SystemExit("Too few people were given a probe.")
 
     def _time(self, work: str, use_case: Callable[[], View]) -> None:
-        began = time.perf_counter()
-        use_case().model_dump_json()
-        self.milliseconds[work].append((time.perf_counter() - began) * 1000)
+        self.milliseconds[work].append(_milliseconds(use_case))
