@@ -1,16 +1,15 @@
 """A lead who polls, subtracts, and even knows who was asked what, tries to single somebody out."""
 
-from collections import Counter
 from datetime import timedelta
 from fractions import Fraction
-from itertools import combinations, count
+from itertools import combinations
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from askback.rates.blocks import Block, publishable
+from askback.rates.blocks import Cell, publishable
 from askback.rates.report import rates
 from askback_events.labels import Labels
 from askback_events.streams.probe import KeyDisputed, ProbeExpired, ProbeRated, ProbeServed, ProbeVoided
@@ -109,18 +108,14 @@ def test_the_attack_succeeds_where_small_cells_are_merely_hidden():
 @given(st.dictionaries(st.tuples(*[st.sampled_from("xyz")] * 3), st.frozensets(st.sampled_from("abcdefgh"))))
 def test_blocks_hold_every_cell_once_and_a_sample_of_people_gives_the_same_ones(people_of):
     def split(most):
-        serial = count()
-        cells = [
-            Block(labels, frozenset(sorted(people)[:most]), Counter({str(next(serial)): 1}))
-            for labels, people in people_of.items()
-        ]
-        return publishable(cells, SMALLEST)
+        cells = [Cell(labels, sorted(people)[:most], len(people), ()) for labels, people in people_of.items()]
+        return [(block.labels, [cell.labels for cell in block.cells]) for block in publishable(cells, SMALLEST)]
 
     blocks = split(most=8)
 
-    assert all(len(block.people) >= SMALLEST for block in blocks)
-    assert sorted(int(cell) for block in blocks for cell in block.counts) in ([], list(range(len(people_of))))
-    assert [block.counts for block in split(most=SMALLEST)] == [block.counts for block in blocks]
+    assert all(len({person for cell in cells for person in people_of[cell]}) >= SMALLEST for _, cells in blocks)
+    assert sorted(cell for _, cells in blocks for cell in cells) in ([], sorted(people_of))
+    assert split(most=SMALLEST) == blocks
 
 
 @pytest.mark.parametrize(("people", "shown"), [(4, False), (5, True)])

@@ -190,6 +190,20 @@ def test_a_week_that_has_not_changed_is_not_read_again(world):
     assert not [statement for statement in statements if "rate_respon" in statement]
 
 
+def test_more_labels_and_people_take_no_more_queries(world):
+    def queries_after(people, *labels):
+        crowd(world, people, *(answered("failed", each) for each in labels))
+        world.clock.advance(days=7)
+        statements.clear()
+        assert rates(world.service, world.me, weeks=2).team.outcomes.failed == people * len(labels)
+        return sum("rate_" in statement for statement in statements)
+
+    statements = []
+    event.listen(world.service.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+
+    assert queries_after(5, SQL) == queries_after(8, SQL, TIME, replace(SQL, area="git"))
+
+
 @pytest.mark.parametrize(
     ("count", "of", "low", "high"), [(81, 263, 0.2553, 0.3662), (0, 20, 0.0, 0.1611), (1, 29, 0.0061, 0.1718)]
 )

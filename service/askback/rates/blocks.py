@@ -5,39 +5,49 @@ them back. Sums of blocks can be added and subtracted in any way, and what is le
 The split looks at who answered and never at how, so its shape tells nothing of an outcome either.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 MIXED = None
 """The label of a block whose cells do not agree on it."""
 
 LabelValues = tuple[str | None, ...]
+"""Most important first: the last is the first to be given up."""
 
 
-@dataclass(frozen=True)
-class Block:
+class Cell(Struct, frozen=True, gc=False):
+    """What was counted under one combination of labels."""
+
+    labels: tuple[str, ...]
+    people: Sequence[str]
+    """Each once. Any `smallest` of them are as good as all."""
+    responses: int
+    counts: Sequence[int]
+
+
+class Block(Struct, frozen=True, gc=False):
     labels: LabelValues
-    """Most important first: the last is the first to be given up."""
-    people: frozenset[str]
-    """Any `smallest` of them are as good as all."""
-    counts: Counter[str]
+    cells: Sequence[Cell]
 
 
-def publishable(cells: Sequence[Block], smallest: int) -> list[Block]:
+def publishable(cells: Sequence[Cell], smallest: int) -> list[Block]:
     """Blocks that hold every cell exactly once, or none at all if too few people are behind the cells."""
     return _split(cells, 0, smallest) if _enough(cells, smallest) else []
 
 
-def _split(cells: Sequence[Block], depth: int, smallest: int) -> list[Block]:
+def _split(cells: Sequence[Cell], depth: int, smallest: int) -> list[Block]:
+    if len(cells) == 1:
+        return [Block(cells[0].labels, cells)]
     if depth == len(cells[0].labels):
         return [_joined(cells)]
-    groups: dict[str, list[Block]] = defaultdict(list)
+    groups: dict[str, list[Cell]] = defaultdict(list)
     for cell in cells:
-        groups[cell.labels[depth] or ""].append(cell)
+        groups[cell.labels[depth]].append(cell)
 
     blocks: list[Block] = []
-    rest: list[Block] = []
+    rest: list[Cell] = []
     for _, group in sorted(groups.items()):
         if _enough(group, smallest):
             blocks += _split(group, depth + 1, smallest)
@@ -48,25 +58,25 @@ def _split(cells: Sequence[Block], depth: int, smallest: int) -> list[Block]:
     if rest:
         # The block that takes them in loses its label, so it is the one that is missed least.
         host = min(range(len(blocks)), key=lambda place: _weight(blocks[place]))
-        blocks[host] = _joined([blocks[host], *rest])
+        blocks[host] = _joined([*blocks[host].cells, *rest])
     return blocks
 
 
-def _enough(cells: Sequence[Block], smallest: int) -> bool:
-    return len({person for cell in cells for person in cell.people}) >= smallest
+def _enough(cells: Sequence[Cell], smallest: int) -> bool:
+    people: set[str] = set()
+    for cell in cells:
+        people.update(cell.people)
+        if len(people) >= smallest:
+            return True
+    return False
 
 
 def _weight(block: Block) -> tuple[int, int]:
     """Made of what a later correction cannot change, so that a week is split the same way for ever."""
-    return sum(label is not MIXED for label in block.labels), block.counts["responses"]
+    return len(block.labels) - block.labels.count(MIXED), sum(cell.responses for cell in block.cells)
 
 
-def _joined(cells: Sequence[Block]) -> Block:
-    counts: Counter[str] = Counter()
-    for cell in cells:
-        counts.update(cell.counts)
+def _joined(cells: Sequence[Cell]) -> Block:
     # A cell in which nobody answered, such as a lone expiry, rides along and costs the block no label.
-    answered = [cell for cell in cells if cell.people]
-    columns = zip(*(cell.labels for cell in answered), strict=True)
-    labels = tuple(column[0] if len(set(column)) == 1 else MIXED for column in columns)
-    return Block(labels, frozenset().union(*(cell.people for cell in cells)), counts)
+    columns = zip(*(cell.labels for cell in cells if cell.people), strict=True)
+    return Block(tuple(column[0] if len(set(column)) == 1 else MIXED for column in columns), cells)

@@ -1,18 +1,19 @@
 """Reads one week's counters and adds them up by each grouping. What leaves this module is safe for a lead to see.
 
-The work depends on how many labels a week has, never on how many events or people.
+A week takes four queries at most. The work depends on how many combinations of labels it has, never on how many
+events or people. A report can have thousands, so counts stay bare rows until they are summed, a column at a time.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, select
+from sqlalchemy import Connection, Select, Table, bindparam, func, select
 
-from askback.rates.blocks import Block, LabelValues, publishable
+from askback.rates.blocks import Cell, LabelValues, publishable
 from askback_events.database import Database
 from askback_projections.folds.rates import LABELS, OUTCOMES, respondents, responses, spend, work
 
@@ -23,14 +24,24 @@ Tally = Mapping[Group, Counter[str]]
 
 EVERYTHING: Group = ("week", "")
 
+_Query = Select[*tuple[Any, ...]]
+
+
+def _counters(table: Table) -> list[str]:
+    return [column.name for column in table.columns if not column.primary_key]
+
+
 _ABOUT_THE_PERSON = ("area", "signal")
-_ONE_RESPONSE = (*OUTCOMES, "voided", "useful", "not_useful")
-_CELL = ("week", "kind", *LABELS)
-_SOME_RESPONDENTS = (
-    select(respondents.c.person)
-    .where(*(respondents.c[name] == bindparam(name) for name in _CELL))
-    .limit(bindparam("smallest"))
-)
+_WORK_COUNTS, _SPEND_COUNTS = _counters(work), _counters(spend)
+_GIVEN = {"answers": (*OUTCOMES, "voided"), "votes": ("useful", "not_useful")}
+"""For each kind, the counters that add up to the number of responses."""
+_FATES = [name for name in _counters(responses) if name not in _GIVEN["answers"] + _GIVEN["votes"]]
+_RESPONSE_COUNTS = {"answers": (*_GIVEN["answers"], *_FATES), "votes": _GIVEN["votes"]}
+
+_LABELS_END = len(LABELS)
+"""Every row that is read here has its labels, then its counts, and at most one more column."""
+_WORK = select(*work.c[*LABELS, *_WORK_COUNTS]).where(work.c.week == bindparam("week"))
+_SPEND = select(*spend.c[*LABELS, *_SPEND_COUNTS, "account"]).where(spend.c.week == bindparam("week"))
 
 
 @dataclass(frozen=True)
@@ -45,57 +56,70 @@ class Week:
 def tally_of(database: Database, week: Week, first_open: date, smallest: int) -> Tally:
     """The result is shared between requests, and must not be changed."""
     closed = week.monday < first_open
-    tally: dict[Group, Counter[str]] = defaultdict(Counter)
-
-    def add(labels: LabelValues, counts: Counter[str]) -> None:
-        tally[EVERYTHING].update(counts)
-        for grouping, value in zip(LABELS, labels, strict=True):
-            # Polled live, these would tell what the session that has just ended was about.
-            if closed or grouping not in _ABOUT_THE_PERSON:
-                tally[grouping, value].update(counts)
-
+    wanted = {"week": week.monday.isoformat(), "first_open": first_open.isoformat(), "smallest": smallest}
     with database.snapshot() as connection:
-        for row in _rows(connection, work, week):
-            add(_labels(row), _counts(row))
-        for row in _rows(connection, spend, week):
-            if row["account"] == "capture":
-                add(_labels(row), _counts(row))
-            tally["account", row["account"]].update(_counts(row))
-        for kind in ("answers", "votes") if closed else ():
-            for block in publishable(_cells(connection, week, kind, first_open, smallest), smallest):
-                add(block.labels, Counter({**block.counts, f"shown_{kind}": 1}))
+        worked = [(row[:_LABELS_END], row[_LABELS_END:]) for row in connection.execute(_WORK, wanted).all()]
+        spent = _read(connection, _SPEND, wanted)
+        cells = {kind: _cells(connection, kind, wanted) for kind in _GIVEN if closed}
+
+    tally: dict[Group, Counter[str]] = defaultdict(Counter)
+    for group, sums in _sums(worked, _WORK_COUNTS):
+        tally[group].update(sums)
+    on_capture = ((labels, counts) for labels, counts, account in spent if account == "capture")
+    for group, sums in _sums(on_capture, _SPEND_COUNTS):
+        tally[group].update(sums)
+    for _, counts, account in spent:
+        tally["account", account].update(dict(zip(_SPEND_COUNTS, counts, strict=True)))
+    for kind, found in cells.items():
+        shown = ((block.labels, cell.counts) for block in publishable(found, smallest) for cell in block.cells)
+        for group, sums in _sums(shown, _RESPONSE_COUNTS[kind]):
+            tally[group].update(sums | {f"shown_{kind}": 1})
     if tally[EVERYTHING]["shown_answers"]:
         tally[EVERYTHING]["served"] = week.served
-    return dict(tally)
+    # Polled live, these groupings would tell what the session that has just ended was about.
+    return {group: counts for group, counts in tally.items() if closed or group[0] not in _ABOUT_THE_PERSON}
 
 
-def _cells(connection: Connection, week: Week, kind: str, first_open: date, smallest: int) -> list[Block]:
-    counts: dict[LabelValues, Counter[str]] = defaultdict(Counter)
-    for row in _rows(connection, responses, week):
-        if row["kind"] == kind and row["known"] < first_open.isoformat():
-            counts[_labels(row)].update(_counts(row))
-    cells = []
-    for labels, counted in counts.items():
-        cell = dict(zip(_CELL, (week.monday.isoformat(), kind, *labels), strict=True))
-        people = frozenset(connection.scalars(_SOME_RESPONDENTS, {**cell, "smallest": smallest}))
-        if people:
-            counted["responses"] = sum(counted[name] for name in _ONE_RESPONSE)
-        else:
+def _read(connection: Connection, query: _Query, wanted: Mapping[str, object]) -> list[tuple[Any, Any, Any]]:
+    """Each row's labels, its counts and its last column."""
+    return [(row[:_LABELS_END], row[_LABELS_END:-1], row[-1]) for row in connection.execute(query, wanted).all()]
+
+
+def _sums(
+    rows: Iterable[tuple[LabelValues, Sequence[int]]], names: Sequence[str]
+) -> Iterator[tuple[Group, dict[str, int]]]:
+    """Of all the rows, and of those with each value of each label. A sum of zero is left out."""
+    groups: dict[Group, list[Sequence[int]]] = defaultdict(list)
+    for labels, counts in rows:
+        groups[EVERYTHING].append(counts)
+        for group in zip(LABELS, labels, strict=True):
+            groups[group].append(counts)
+    for group, members in groups.items():
+        totals = map(sum, zip(*members, strict=True))
+        yield group, {name: total for name, total in zip(names, totals, strict=True) if total}
+
+
+def _cells(connection: Connection, kind: str, wanted: Mapping[str, object]) -> list[Cell]:
+    given = len(_GIVEN[kind])
+    cells: dict[LabelValues, Cell] = {}
+    for labels, counts, people in _read(connection, _responses(kind), wanted):
+        if not people:
             # Only the correction of an imported answer puts an outcome here, and that answer was never counted.
-            counted = Counter({name: count for name, count in counted.items() if name not in _ONE_RESPONSE})
-        cells.append(Block(labels, people, counted))
+            counts = (0,) * given + counts[given:]
+        if earlier := cells.get(labels):  # A correction from a later week has a row of its own.
+            counts = tuple(map(sum, zip(earlier.counts, counts, strict=True)))
+        cells[labels] = Cell(labels, people.split() if people else (), sum(counts[:given]), counts)
     # What an import dates back into a closed week is under a recipe that nobody answered then.
-    answered = {cell.labels[0] for cell in cells if cell.people}
-    return [cell for cell in cells if cell.labels[0] in answered]
+    answered = {cell.labels[0] for cell in cells.values() if cell.people}
+    return [cell for cell in cells.values() if cell.labels[0] in answered]
 
 
-def _rows(connection: Connection, table: Table, week: Week) -> Iterator[Mapping[Any, Any]]:
-    return iter(connection.execute(select(table).where(table.c.week == week.monday.isoformat())).mappings().all())
-
-
-def _labels(row: Mapping[str, Any]) -> LabelValues:
-    return tuple(row[name] for name in LABELS)
-
-
-def _counts(row: Mapping[str, Any]) -> Counter[str]:
-    return Counter({name: value for name, value in row.items() if value and isinstance(value, int)})
+@cache
+def _responses(kind: str) -> _Query:
+    """Each row's labels, its counts, and up to `smallest` of the people behind them."""
+    same_cell = (respondents.c[name] == responses.c[name] for name in ("week", "kind", *LABELS))
+    some = select(respondents.c.person).where(*same_cell).correlate(responses).limit(bindparam("smallest")).subquery()
+    people = select(func.aggregate_strings(some.c.person, " ")).scalar_subquery()
+    return select(*responses.c[*LABELS, *_RESPONSE_COUNTS[kind]], people).where(
+        responses.c.week == bindparam("week"), responses.c.kind == kind, responses.c.known < bindparam("first_open")
+    )
