@@ -16,7 +16,7 @@ def test_every_setting_is_documented():
 def test_every_variable_that_the_code_reads_by_name_is_documented():
     page = (DOCS / "configuration.md").read_text()
     source = "".join(path.read_text() for path in (DOCS.parent / "service").rglob("*.py"))
-    read = set(re.findall(r'environ\.get\("((?:ASKBACK|ANTHROPIC|OTEL)_\w+)"', source))
+    read = set(re.findall(r'(?:environ\.get|variable)\("((?:ASKBACK|ANTHROPIC|OTEL)_\w+)"', source))
 
     assert "ASKBACK_URL" in read
     assert [name for name in read if f"`{name}`" not in page] == []

@@ -7,9 +7,28 @@ from pathlib import Path
 from askback.errors import Invalid
 
 
+def variable(name: str) -> str:
+    """A shell that reads a file with Windows line ends leaves a carriage return on each value, which is dropped.
+
+    A file or folder that has one in its name is still found, so that nobody's data gives way to an empty home.
+    """
+    value = os.environ.get(name, "")
+    if value.endswith("\r") and not os.path.exists(os.path.expanduser(value.removeprefix("sqlite:///"))):  # noqa: PTH110, PTH111
+        return value.rstrip("\r")
+    return value
+
+
+def expanded(path: Path, name: str) -> Path:
+    """The variable of this name may come from systemd or Docker, which leave `~` as it is."""
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise Invalid(f"{name} cannot be used: {path.parts[0]} is nobody's home. Write ~/ or the whole path.") from None
+
+
 def home_path() -> Path:
-    if chosen := os.environ.get("ASKBACK_HOME"):
-        return Path(chosen).expanduser()
+    if chosen := variable("ASKBACK_HOME"):
+        return expanded(Path(chosen), "ASKBACK_HOME")
     if sys.platform == "win32":
         return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / "askback"
     if sys.platform == "darwin":

@@ -1,12 +1,14 @@
 """What an operator sets from outside, as ASKBACK_* variables. What shapes a question is in the recipe instead."""
 
+import os
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from askback.errors import Invalid
-from askback.home import home_path
+from askback.home import expanded, home_path, variable
 
 
 class Settings(BaseSettings):
@@ -38,22 +40,36 @@ class Settings(BaseSettings):
     oidc_roles: str = ""
     """Pairs such as `eng=developer,security=auditor`."""
 
+    @field_validator("home", "master_key_file", "prices_file", "erasures_file", "embeddings_folder")
+    @classmethod
+    def _expanded(cls, path: Path | None, field: ValidationInfo) -> Path | None:
+        return path and expanded(path, _name(field.field_name))
+
     @property
     def erasures(self) -> Path:
-        return (self.erasures_file or self.home / "erasures.jsonl").expanduser()
+        return self.erasures_file or self.home / "erasures.jsonl"
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.home.expanduser().absolute() / 'askback.db'}"
+        return self.database_url or f"sqlite:///{self.home.absolute() / 'askback.db'}"
 
     @property
     def master_key(self) -> Path:
-        return (self.master_key_file or self.home / "master.key").expanduser()
+        return self.master_key_file or self.home / "master.key"
 
 
 def read_settings() -> Settings:
+    meant: dict[str, Any] = {
+        field: variable(_name(field)) or about.get_default(call_default_factory=True)
+        for field, about in Settings.model_fields.items()
+        if os.environ.get(_name(field), "").endswith("\r")
+    }
     try:
-        return Settings()
+        return Settings(**meant)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise Invalid(f"ASKBACK_{str(fault['loc'][0]).upper()} cannot be used: {fault['msg']}.") from None
+        raise Invalid(f"{_name(fault['loc'][0])} cannot be used: {fault['msg']}.") from None
+
+
+def _name(field: object) -> str:
+    return f"ASKBACK_{field}".upper()

@@ -61,6 +61,12 @@ def test_with_no_home_named_it_notes_in_the_usual_one(monkeypatch):
         assert eventually(lambda: notes(usual)) == [payload("/a")]
 
 
+def test_a_windows_line_end_does_not_make_a_second_home(home, queue_is_full):
+    subprocess.run(HOOK, input=payload("/a"), env=os.environ | {"ASKBACK_HOME": f"{home}\r"}, check=True)
+
+    assert notes(home) == [payload("/a")]
+
+
 def test_it_cannot_recurse(home):
     subprocess.run(HOOK, input=payload("/a"), env=os.environ | {"ASKBACK_INSIDE": "1"}, check=True)
 

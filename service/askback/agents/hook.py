@@ -45,6 +45,10 @@ def note(home: str, payload: bytes) -> None:
 
 def _named_home(arguments: list[str]) -> str | None:
     named = arguments[1] if len(arguments) == 2 and arguments[0] == "--home" else None
+    if os.environ.get("ASKBACK_HOME", "").endswith("\r"):
+        from askback.home import variable  # Rare enough to be worth the import.
+
+        os.environ["ASKBACK_HOME"] = variable("ASKBACK_HOME")
     if chosen := os.environ.get("ASKBACK_HOME") or named:
         os.environ["ASKBACK_HOME"] = os.path.abspath(os.path.expanduser(chosen))
     return os.environ.get("ASKBACK_HOME")

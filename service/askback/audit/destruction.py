@@ -31,7 +31,7 @@ def destroy_person(service: Service, person: str, actor: str | None) -> None:
     with service.database.read() as connection:
         is_local = names_of(connection, [person]).get(person) == LOCAL_NAME
     if is_local:  # First, since afterwards nothing says whose home this was.
-        clear_home(service.settings.home.expanduser())
+        clear_home(service.settings.home)
 
     def destroy(connection: Connection) -> None:
         service.vault.destroy(connection, person)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from askback.errors import Invalid
-from askback.home import home_path, make_home
+from askback.home import home_path, make_home, variable
 
 
 class Server(NamedTuple):
@@ -22,11 +22,11 @@ class Server(NamedTuple):
 def server_in_use() -> Server | None:
     """A variable outranks the saved login, and a saved token goes only to the address that it was saved for."""
     token = os.environ.get("ASKBACK_TOKEN", "").strip()
-    if named := os.environ.get("ASKBACK_URL"):
+    if named := variable("ASKBACK_URL"):
         url = address(named, "ASKBACK_URL")
         saved = None if token else saved_login()
         return saved if saved and saved.url == url else Server(url, token)
-    if os.environ.get("ASKBACK_DATABASE_URL"):
+    if variable("ASKBACK_DATABASE_URL"):
         return None
     saved = saved_login()
     return saved and Server(saved.url, token or saved.token)

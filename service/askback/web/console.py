@@ -37,7 +37,7 @@ def mount_console(app: FastAPI, service: Service) -> None:
         # Its logs and inner spans would record exception text.
         telemetry={"logs": False, "operation_spans": False, "metrics": False, "auto_configure": False},
     )
-    notice = service.settings.home.expanduser() / NOTICE_FILE
+    notice = service.settings.home / NOTICE_FILE
     console.state.service = service
     console.state.notice = notice.read_text("utf-8-sig", "replace").strip() if notice.is_file() else None
     console.state.provider = provider_in(service.settings, public_origin(service.settings))
