@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
-from askback.audit.checkpoints import sign_checkpoint
+from askback.audit.proofs.checkpoints import sign_checkpoint
 from askback.capture.findings import Minted
 from askback.hydrate.why import why_probe
 from askback.people.access import LOCAL_NAME, Caller

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from askback.audit.verification import verify_log
+from askback.audit.proofs.verification import verify_log
 from askback.service import Service
 from askback_projections.projection import all_projections
 from askback_projections.rebuild import rebuild

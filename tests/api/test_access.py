@@ -8,7 +8,8 @@ from typing import NamedTuple, get_args
 import pytest
 
 from askback.api.app import create_app
-from askback.audit.erasure import erase, list_erasures
+from askback.audit.erasure.erasing import erase
+from askback.audit.erasure.receipts import list_erasures
 from askback.rebuilding.background import begin_rebuilding
 from askback.recipes.registry import active_recipe
 from askback.replay.promotion import promote

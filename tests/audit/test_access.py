@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from askback.audit.erasure import erase
+from askback.audit.erasure.erasing import erase
 from askback.hydrate import why
 from askback.hydrate.why import why_probe
 from askback_events.errors import StoreError

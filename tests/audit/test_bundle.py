@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from askback.audit.bundle import BadBundle, check_bundle, statement
-from askback.audit.bundling import export_bundle, export_probe_bundle, proof_status
-from askback.audit.erasure import forget
-from askback.audit.proofs import signer
+from askback.audit.bundles.bundle import BadBundle, check_bundle, statement
+from askback.audit.bundles.bundling import export_bundle, export_probe_bundle, proof_status
+from askback.audit.erasure.erasing import forget
+from askback.audit.proofs.tree import signer
 from askback.hydrate import summary
 from askback.hydrate.why import why_probe
 from askback_events.errors import DamagedBlob

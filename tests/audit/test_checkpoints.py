@@ -3,8 +3,8 @@ import json
 import pytest
 from sqlalchemy import delete, event
 
-from askback.audit.checkpoints import sign_checkpoint
-from askback.audit.proofs import decoded, prove
+from askback.audit.proofs.checkpoints import sign_checkpoint
+from askback.audit.proofs.tree import decoded, prove
 from askback.upkeep.chores import sign_checkpoint as chore_of_signing
 from askback_events.checkpoint import Checkpoint, Verifier
 from askback_events.merkle import leaf_hash, verify_inclusion

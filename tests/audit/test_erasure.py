@@ -6,8 +6,9 @@ from sqlalchemy import select
 
 from askback.agents.spool import Spool
 from askback.agents.watched import start_watching, watched
-from askback.audit.erasure import erase, expire_content, forget, reapply_erasures
-from askback.audit.proofs import decoded
+from askback.audit.erasure.erasing import erase, forget, reapply_erasures
+from askback.audit.erasure.retention import expire_content
+from askback.audit.proofs.tree import decoded
 from askback.audit.tables import unswept
 from askback.errors import Conflict, Forbidden, Gone, NotFound, Unavailable
 from askback.hydrate.why import why_probe, why_session

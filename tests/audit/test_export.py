@@ -1,6 +1,6 @@
 import json
 
-from askback.audit.erasure import forget
+from askback.audit.erasure.erasing import forget
 from askback.audit.export import export
 from askback.hydrate.why import why_probe
 from askback_events.command import Append, Command

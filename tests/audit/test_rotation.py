@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from askback.audit import rotation
-from askback.audit.checkpoints import sign_checkpoint
+from askback.audit.proofs.checkpoints import sign_checkpoint
 from askback.audit.rotation import rotate_master_key
 from askback.hydrate.why import why_session
 from askback_events.errors import StoreError

@@ -1,9 +1,10 @@
 import pytest
 from sqlalchemy import delete, insert, select, update
 
-from askback.audit import verification
-from askback.audit.checkpoints import sign_checkpoint
-from askback.audit.erasure import expire_content, forget
+from askback.audit.erasure.erasing import forget
+from askback.audit.erasure.retention import expire_content
+from askback.audit.proofs import verification
+from askback.audit.proofs.checkpoints import sign_checkpoint
 from askback_events.schema import blobs, events, head, keys
 from askback_events.streams.probe import ProbeAnswered
 from askback_events.streams.run import StageCompleted

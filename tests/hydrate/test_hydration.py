@@ -1,8 +1,8 @@
 import pytest
 
-from askback.audit.bundle import check_bundle
-from askback.audit.bundling import export_probe_bundle
-from askback.audit.proofs import signer
+from askback.audit.bundles.bundle import check_bundle
+from askback.audit.bundles.bundling import export_probe_bundle
+from askback.audit.proofs.tree import signer
 from askback.errors import NotFound
 from askback.hydrate.why import why_probe, why_run, why_session
 from askback.probes.feedback import dispute, vote

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import select
 
-from askback.audit.erasure import erase, forget
-from askback.audit.verification import verify
+from askback.audit.erasure.erasing import erase, forget
+from askback.audit.proofs.verification import verify
 from askback.corrections.entry import Place, Placed
 from askback.corrections.recording import Batch, add_batch
 from askback.corrections.status import own_corrections

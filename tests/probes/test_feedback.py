@@ -1,6 +1,6 @@
 import pytest
 
-from askback.audit.erasure import forget
+from askback.audit.erasure.erasing import forget
 from askback.errors import Conflict, Forbidden, Gone, Invalid, NotFound
 from askback.hydrate.why import why_probe
 from askback.probes.answering import record

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from askback.audit.erasure import forget
+from askback.audit.erasure.erasing import forget
 from askback.hydrate.why import why_probe
 from askback.probes.feedback import dispute
 from askback.probes.follow_ups import bring_up, request_all

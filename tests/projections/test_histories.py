@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import update
 
-from askback.audit.erasure import erase, forget
+from askback.audit.erasure.erasing import erase, forget
 from askback.errors import AskbackError
 from askback.fleet.failures import retry_failed_runs
 from askback.probes.answering import record

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from askback.audit.erasure import forget
+from askback.audit.erasure.erasing import forget
 from askback.errors import Forbidden
 from askback.probes.answering import record
 from askback.probes.feedback import vote

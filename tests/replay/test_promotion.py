@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import select
 
 from askback.audit.access import looks_at_me
-from askback.audit.erasure import forget
+from askback.audit.erasure.erasing import forget
 from askback.errors import Conflict, Forbidden, Gone, Invalid
 from askback.probes.probe import load_probe
 from askback.probes.queue import next_probe

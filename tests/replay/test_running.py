@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from sqlalchemy import select
 
-from askback.audit.erasure import forget
+from askback.audit.erasure.erasing import forget
 from askback.errors import Invalid
 from askback.probes.queue import next_probe
 from askback.rates.report import rates

@@ -7,8 +7,8 @@ import pytest
 import zstandard
 from sqlalchemy import inspect, select
 
-from askback.audit.erasure import erase
-from askback.audit.verification import verify
+from askback.audit.erasure.erasing import erase
+from askback.audit.proofs.verification import verify
 from askback.errors import Conflict, Invalid, NotFound
 from askback.hydrate.why import why_probe
 from askback.people.accounts import authenticate, person_named

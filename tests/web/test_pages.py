@@ -6,9 +6,9 @@ from pathlib import Path
 
 from askback import web
 from askback.audit.access import looks_at_me
-from askback.audit.bundle import check_bundle
-from askback.audit.erasure import erase
-from askback.audit.proofs import signer
+from askback.audit.bundles.bundle import check_bundle
+from askback.audit.erasure.erasing import erase
+from askback.audit.proofs.tree import signer
 from askback.people.directory import list_people
 from askback.probes.history import past_probe
 from askback.probes.pace import pace

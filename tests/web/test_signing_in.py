@@ -5,7 +5,7 @@ import re
 import pytest
 from sqlalchemy import select
 
-from askback.audit.erasure import erase
+from askback.audit.erasure.erasing import erase
 from askback.people.directory import change_person
 from askback.people.tokens import revoke_token
 from askback.web import pages

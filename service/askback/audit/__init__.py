@@ -1,1 +1,1 @@
-"""Proofs, looks and erasure: what lets a reviewer check the log, and a person leave it."""
+"""Looks at other people's data, and the searches and exports that find it. Proofs, bundles and erasure have folders."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from askback.audit.scrubbing import scrub_database
+from askback.audit.erasure.scrubbing import scrub_database
 from askback.service import Service
 from askback.view import View
 from askback_events.command import Append, Command

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from sqlalchemy import exists, select
 
-from askback.audit.destruction import destroy_session, sweep
+from askback.audit.erasure.destruction import destroy_session, sweep
 from askback.service import Service
 from askback_events.errors import VersionConflict
 from askback_events.schema import events, keys

@@ -7,7 +7,7 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from askback.audit.erasure import reapply_erasures
+from askback.audit.erasure.erasing import reapply_erasures
 from askback.errors import Conflict, Invalid
 from askback.home import make_home
 from askback.service import open_service

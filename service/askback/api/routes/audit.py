@@ -7,7 +7,8 @@ from askback.api.dependencies import Cursor, PageSize, TheCaller, TheService, v1
 from askback.api.problems import problems
 from askback.api.routes.hydrate import Purpose
 from askback.audit.access import LookPage, every_look, looks_at_me
-from askback.audit.checkpoints import (
+from askback.audit.lookups import DecisionPage, EventPage, Search, read_events, search
+from askback.audit.proofs.checkpoints import (
     CheckpointPage,
     Consistency,
     SignedCheckpoint,
@@ -15,8 +16,7 @@ from askback.audit.checkpoints import (
     list_checkpoints,
     sign_checkpoint,
 )
-from askback.audit.lookups import DecisionPage, EventPage, Search, read_events, search
-from askback.audit.verification import Verification, verify
+from askback.audit.proofs.verification import Verification, verify
 from askback.view import View
 
 router = v1("audit")

@@ -5,7 +5,8 @@ from pydantic import Field
 
 from askback.api.dependencies import Cursor, PageSize, TheCaller, TheService, v1
 from askback.api.problems import problems
-from askback.audit.erasure import ErasurePage, Receipt, erase, forget, list_erasures, receipt_at
+from askback.audit.erasure.erasing import erase, forget
+from askback.audit.erasure.receipts import ErasurePage, Receipt, list_erasures, receipt_at
 from askback.audit.export import ExportPage, export
 from askback.view import View
 

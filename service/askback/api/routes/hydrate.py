@@ -5,7 +5,7 @@ from fastapi import Query
 from askback.api.dependencies import TheCaller, TheService, v1
 from askback.api.problems import problems
 from askback.audit.access import LONGEST_PURPOSE
-from askback.audit.bundling import Exported, export_bundle, export_probe_bundle
+from askback.audit.bundles.bundling import Exported, export_bundle, export_probe_bundle
 from askback.hydrate.views import Hydration
 from askback.hydrate.why import find_session, why_probe, why_run, why_session
 

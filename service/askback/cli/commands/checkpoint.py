@@ -14,7 +14,7 @@ def checkpoint(
     as_json: AsJson = False,
 ) -> None:
     """Print a signed checkpoint of the log. Keep it: it is what shows a later rewrite."""
-    from askback.audit.witness import Witness
+    from askback.audit.proofs.witness import Witness
 
     witness = Witness()
     with connect() as client:

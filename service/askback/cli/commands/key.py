@@ -9,7 +9,7 @@ app = typer.Typer(name="key", help="The log's public key, and the master key.", 
 @app.command(epilog=examples("askback key public > log.pub"))
 def public(as_json: AsJson = False) -> None:
     """Print the key that checks this log's checkpoints, bundles and receipts."""
-    from askback.audit.witness import Witness
+    from askback.audit.proofs.witness import Witness
     from askback.cli.notes import print_note
 
     witness = Witness()

@@ -19,7 +19,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Read the whole log and vault again, and name the first thing that was altered."""
-    from askback.audit.reviewer_files import kept_checkpoint, kept_key
+    from askback.audit.proofs.reviewer_files import kept_checkpoint, kept_key
     from askback.cli.screen import prose, show
 
     if key and not checkpoint:
@@ -41,7 +41,7 @@ def verify(
 
 
 def _on_the_server(note: str | None, key: str | None) -> Json:
-    from askback.audit.witness import LogForked, Witness, hold_server_to
+    from askback.audit.proofs.witness import LogForked, Witness, hold_server_to
 
     witness = Witness()
     with connect() as client:
@@ -61,7 +61,7 @@ def _on_the_server(note: str | None, key: str | None) -> Json:
 
 def _here(note: str | None, key: str | None) -> Json:
     """Not through the service, whose start would rebuild projections from the very log that is in doubt."""
-    from askback.audit.verification import verify_log
+    from askback.audit.proofs.verification import verify_log
     from askback.cli.screen import progress
     from askback.service import open_service
     from askback.settings import read_settings

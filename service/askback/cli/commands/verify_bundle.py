@@ -16,8 +16,8 @@ def verify_bundle(
     as_json: AsJson = False,
 ) -> None:
     """Check an evidence bundle, with no server or database, and show what it proves."""
-    from askback.audit.bundle import BadBundle, check_bundle
-    from askback.audit.reviewer_files import kept_key
+    from askback.audit.bundles.bundle import BadBundle, check_bundle
+    from askback.audit.proofs.reviewer_files import kept_key
 
     try:
         checked = check_bundle(file.read_bytes(), kept_key(key)).model_dump(mode="json")

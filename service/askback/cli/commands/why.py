@@ -62,7 +62,7 @@ def why(
 
 def _export(path: str, file: Path, as_json: bool, **query: Query) -> None:
     from askback.agents.saving import save
-    from askback.audit.witness import Witness
+    from askback.audit.proofs.witness import Witness
     from askback.cli.notes import print_note
     from askback.cli.screen import show
 

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from askback.audit.erasure import expire_content
+from askback.audit.erasure.retention import expire_content
 from askback.service import Service
 
 EVERY = timedelta(hours=1)

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from askback.audit.erasure import reapply_erasures
+from askback.audit.erasure.erasing import reapply_erasures
 from askback.service import Service
 
 EVERY = timedelta(minutes=5)

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from askback.audit.checkpoints import sign_checkpoint
+from askback.audit.proofs.checkpoints import sign_checkpoint
 from askback.service import Service
 from askback.telemetry.logs import log
 

@@ -5,9 +5,9 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from askback.audit.access import every_look
-from askback.audit.checkpoints import list_checkpoints, sign_checkpoint
 from askback.audit.lookups import Search, read_events, search
-from askback.audit.verification import Verification, verify
+from askback.audit.proofs.checkpoints import list_checkpoints, sign_checkpoint
+from askback.audit.proofs.verification import Verification, verify
 from askback.web.page import Cursor, Page, ThePage, go
 from askback.web.purposes import LOOK, Looking, with_purpose
 

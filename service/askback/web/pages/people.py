@@ -5,7 +5,7 @@ from typing import get_args
 
 from fastapi import APIRouter, Response
 
-from askback.audit.erasure import erase
+from askback.audit.erasure.erasing import erase
 from askback.errors import Invalid
 from askback.people.accounts import add_person, person_row
 from askback.people.directory import Person, change_person, list_people

@@ -5,8 +5,8 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from askback.audit.bundling import export_bundle, proof_status
-from askback.audit.erasure import forget
+from askback.audit.bundles.bundling import export_bundle, proof_status
+from askback.audit.erasure.erasing import forget
 from askback.explain.answering import explain, explanation, explanations
 from askback.explain.views import Asked
 from askback.explain.why import why_explanation

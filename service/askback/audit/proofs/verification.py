@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import BigInteger, Connection, LargeBinary, Row, cast, func, select, type_coerce
 
-from askback.audit.proofs import signer
+from askback.audit.proofs.tree import signer
+from askback.audit.proofs.vault_check import Altered, VaultCheck
 from askback.audit.tables import checkpoints
-from askback.audit.vault_check import Altered, VaultCheck
 from askback.people.access import Caller, Permission
 from askback.service import Service
 from askback.view import View

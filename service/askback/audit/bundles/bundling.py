@@ -7,9 +7,9 @@ from dataclasses import replace
 from pydantic import Field
 from sqlalchemy import func, select
 
-from askback.audit.bundle import FORMAT, Bundle, Content, ProvedEvent, statement, told_by
+from askback.audit.bundles.bundle import FORMAT, Bundle, Content, ProvedEvent, statement, told_by
 from askback.audit.positions import bodies_at
-from askback.audit.proofs import decoded, encoded, prove, signed_head, signer
+from askback.audit.proofs.tree import decoded, encoded, prove, signed_head, signer
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.records import Records, records_of
 from askback.hydrate.spoilers import Spoilers, spoiling_blobs

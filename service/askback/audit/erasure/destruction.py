@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, TableClause, bindparam, column, delete, insert, inspect, select, table
 
-from askback.audit.scrubbing import clear_home, scrub_database
+from askback.audit.erasure.scrubbing import clear_home, scrub_database
 from askback.audit.tables import unswept
 from askback.people.access import LOCAL_NAME
 from askback.people.names import names_of

@@ -6,7 +6,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from askback.audit.positions import one_page
-from askback.audit.proofs import encoded, prove_extension, signed_head, signer
+from askback.audit.proofs.tree import encoded, prove_extension, signed_head, signer
 from askback.audit.tables import checkpoints
 from askback.errors import Invalid
 from askback.service import Service

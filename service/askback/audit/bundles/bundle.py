@@ -15,8 +15,8 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field, JsonValue, ValidationError
 
-from askback.audit.hydration_check import differences
-from askback.audit.proofs import decoded
+from askback.audit.bundles.hydration_check import differences
+from askback.audit.proofs.tree import decoded
 from askback.errors import AskbackError, Invalid
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.hydration import hydrate

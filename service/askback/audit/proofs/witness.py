@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from askback.agents.saving import save
-from askback.audit.proofs import decoded
+from askback.audit.proofs.tree import decoded
 from askback.client.connect import Client
 from askback.client.login import server_in_use
 from askback.errors import AskbackError, Invalid
