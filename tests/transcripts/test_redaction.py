@@ -107,3 +107,18 @@ def test_the_hash_of_an_edit_does_not_betray_its_password(tmp_path):
         log.write("/src/settings.py", f'password = "{word}"')
     first, second = next(read(log.save(tmp_path))).tool_calls
     assert first.args_hash == second.args_hash
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(fragments, max_size=4), st.integers(0, 70))
+def test_a_text_is_redacted_among_others_as_it_is_alone(texts, plain):
+    texts = [*["x"] * plain, *texts, "y"]
+    edits = [Edit.model_construct(path="a.py", before=None, after=text) for text in texts]
+    scrubbed = scrub(digest_of("a").model_copy(update={"edits": edits}))
+    assert [edit.after for edit in scrubbed.edits] == [redact(text) for text in texts]
+
+
+def test_every_rule_finds_its_secret_between_other_fields():
+    for case in CASES:
+        edits = [Edit(path="a.py", before=filled(case), after="x")]
+        assert case[1][-8:] not in scrub(digest_of("a").model_copy(update={"edits": edits})).edits[0].before

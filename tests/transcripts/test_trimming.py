@@ -50,3 +50,7 @@ def test_no_more_is_held_while_reading_than_could_be_uploaded(tmp_path, monkeypa
     [digest] = read(log.save(tmp_path))
     assert (typed(digest), [edit.path for edit in digest.edits]) == ([ASK], ["c", "d"])
     assert digest.notes == ["Some edits were trimmed while reading, being more than can be uploaded."]
+
+
+def test_a_digest_whose_bare_turns_are_over_the_limit_cannot_be_trimmed():
+    assert trim(DIGEST, 300) is None

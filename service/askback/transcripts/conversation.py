@@ -4,12 +4,14 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Collection, Iterable
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
 from askback.transcripts.changes import Change
-from askback.transcripts.digest import UPLOAD_LIMIT, Digest, Format, ToolCall
+from askback.transcripts.digest import UPLOAD_LIMIT, Digest, Format
 from askback.transcripts.fields import moment
 from askback.transcripts.previews import fingerprint, preview
 from askback.transcripts.trimming import TRIMMED, ends
@@ -110,9 +112,9 @@ class Conversation:
         return step
 
     def changed(self, step: Step, changes: Iterable[Change]) -> None:
-        if made := tuple(change for change in changes if change.path):
-            step.changes += made
-            self._edits.add(step, sum(len(change.before or "") + len(change.after or "") for change in made))
+        if made := [change for change in changes if change.path]:
+            step.changes += tuple(made)
+            self._edits.add(step, sum([len(change.before or "") + len(change.after or "") for change in made]))
 
     def abandon(self, ids: Collection[str]) -> None:
         if ids:
@@ -138,14 +140,14 @@ class Conversation:
         """Not yet redacted, and of any size."""
         turns: list[dict[str, Any]] = []
         edits: list[dict[str, Any]] = []
-        calls: list[ToolCall] = []
+        calls: list[dict[str, Any]] = []
         for index, steps in enumerate(self._turns()):
             turns.append(_turn(steps))
             for step in steps:
                 if step.call:
-                    calls.append(ToolCall(turn=index, **msgspec.structs.asdict(step.call)))
+                    calls.append(dict(asdict(step.call), turn=index))
                 for change in step.changes:
-                    edits.append(change._asdict() | {"turn": index, "abandoned": step.abandoned})
+                    edits.append(dict(asdict(change), turn=index, abandoned=step.abandoned))
         return Digest.model_validate(
             {
                 "format": format,
@@ -161,9 +163,10 @@ class Conversation:
         )
 
     def _turns(self) -> Iterable[list[Step]]:
-        for (human, _), steps in groupby(self.steps, lambda step: (step.human, step.abandoned)):
+        for (human, _), steps in groupby(self.steps, attrgetter("human", "abandoned")):
             if human:
-                yield from ([step] for step in steps)
+                for step in steps:
+                    yield [step]
             else:
                 yield list(steps)
 

@@ -46,7 +46,9 @@ def without_file_content(text: str) -> str:
 def _subject(arguments: object) -> str:
     if isinstance(arguments, dict):
         for name in _SUBJECTS:
-            subject = arguments.get(name)
+            if name not in arguments:
+                continue
+            subject = arguments[name]
             if isinstance(subject, str):
                 return subject
             if isinstance(subject, list):

@@ -13,7 +13,7 @@ from askback.transcripts.fields import Record
 from askback.transcripts.reader import Candidate, Database, Reader, readers
 from askback.transcripts.redaction import redact, scrub
 from askback.transcripts.source import RECORD_LIMIT, Source, Unrecognised
-from askback.transcripts.trimming import fits, trim
+from askback.transcripts.trimming import trim
 
 __all__ = ["Unread", "Unrecognised", "read", "read_all", "read_session", "sessions_in"]
 
@@ -124,9 +124,9 @@ def _sessions(path: Path, seen: set[str]) -> Iterator[Digest | Unread]:
         return
     reader, opening = _recognise(source)
     principal = reader.principal(path, opening)
-    if str(principal.absolute()) in seen:
+    if (place := str(principal.absolute())) in seen:
         return
-    seen.add(str(principal.absolute()))
+    seen.add(place)
     if principal != path:
         source = Source(principal)
     try:
@@ -189,6 +189,6 @@ def _finished(path: Path, reader: Reader, conversation: Conversation) -> Digest:
     if not conversation.session_id:
         raise Invalid(f"{path} does not say which session it belongs to; its first line may be damaged.")
     digest = trim(scrub(conversation.digest(reader.name)))
-    if not fits(digest):
+    if digest is None:
         raise TooLarge(f"{path} has too many turns to fit the upload limit, even with their text trimmed.")
     return digest

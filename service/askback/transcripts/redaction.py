@@ -2,6 +2,8 @@
 
 import re
 from functools import cache
+from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import re2
@@ -20,6 +22,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE = re.compile(rb"[^\n]+")
 _MARK = MARK.decode()
 _MOST_PASSES = 8
+_PARTS_A_SCAN = 32
 
 Part = TypeVar("Part", bound=BaseModel)
 
@@ -30,68 +33,88 @@ def redact(text: str) -> str:
         data = text.encode()
     except UnicodeEncodeError:
         return redact(_SURROGATE.sub("\ufffd", text))
-    cleaned = _redacted(data)
-    return text if cleaned is data else cleaned.decode(errors="replace")
+    matching = _sieve().Match(data)
+    return _redacted(data, matching).decode(errors="replace") if matching else text
 
 
-def _redacted(data: bytes) -> bytes:
+def _redacted(data: bytes, matching: list[int] | None) -> bytes:
     # Hiding one secret can bring the rest of a line within another rule's reach.
     for _ in range(_MOST_PASSES):
-        matching = _sieve().Match(data)
         if not matching or (cleaned := _apply(matching, data)) == data:
             return data
-        data = cleaned
+        data, matching = cleaned, _sieve().Match(cleaned)
     return _LINE.sub(MARK, data)
 
 
 def scrub(digest: Digest) -> Digest:
-    edits = [_scrub_edit(edit) for edit in digest.edits]
+    """The digest with every string redacted, and without the content of environment and key files."""
+    turns = _redact_fields([_with_line_feeds(turn) for turn in digest.turns], "text", "id")
+    calls = _redact_fields(digest.tool_calls, "tool", "args_hash", "preview")
+    edits = _redact_fields(digest.edits, "path", "before", "after")
+    withheld = set(filter(is_secret_file, {edit.path for edit in edits}))
+    edits = [_emptied(edit) if edit.path in withheld else edit for edit in edits]
     redacted_files = {_name(edit.path) for edit in edits if _MARK in (edit.before or "") or _MARK in (edit.after or "")}
     notes = [redact(note) for note in digest.notes]
-    if WITHHELD not in notes and any(is_secret_file(path) for path in {edit.path for edit in edits}):
+    if withheld and WITHHELD not in notes:
         notes.append(WITHHELD)
     return digest.model_copy(
         update={
             "session_id": redact(digest.session_id)[:512] or "\ufffd",
             "cwd": digest.cwd and redact(digest.cwd),
             "git_branch": digest.git_branch and redact(digest.git_branch),
-            "turns": [_scrub_turn(turn) for turn in digest.turns],
+            "turns": turns,
             "edits": edits,
-            "tool_calls": [_scrub_call(call, redacted_files) for call in digest.tool_calls],
+            "tool_calls": [_discreet(call, redacted_files) for call in calls],
             "notes": notes,
         }
     )
 
 
-def _scrub_turn(turn: Turn) -> Turn:
-    # A terminal ends the lines of pasted text with a bare carriage return.
-    text = turn.text.replace("\r\n", "\n").replace("\r", "\n")
-    return _with(turn, text=redact(text), id=turn.id and redact(turn.id))
+def _redact_fields(parts: list[Part], *names: str) -> list[Part]:
+    """Starting a scan costs more than most texts do, so many are cleared in one. Hence no rule may use `^` or `$`."""
+    texts_of = attrgetter(*names)
+    done = []
+    for start in range(0, len(parts), _PARTS_A_SCAN):
+        batch = parts[start : start + _PARTS_A_SCAN]
+        if _is_clean("\n".join(filter(None, chain.from_iterable(map(texts_of, batch))))):
+            done += batch
+            continue
+        for part in batch:
+            redacted = [text and redact(text) for text in texts_of(part)]
+            done.append(_with(part, **dict(zip(names, redacted, strict=True))))
+    return done
 
 
-def _scrub_edit(edit: Edit) -> Edit:
-    path = redact(edit.path)
-    if is_secret_file(path):
-        return _with(edit, path=path, before=edit.before and "", after=edit.after and "")
-    return _with(edit, path=path, before=edit.before and redact(edit.before), after=edit.after and redact(edit.after))
+def _is_clean(text: str) -> bool:
+    try:
+        return not _sieve().Match(text.encode())
+    except UnicodeEncodeError:
+        return False
 
 
-def _scrub_call(call: ToolCall, redacted_files: set[str]) -> ToolCall:
-    together = f"{call.tool}\n{call.args_hash}\n{call.preview}"  # Calls are many and short, so one scan beats three.
-    if len(call.preview) > PREVIEW_LIMIT or without_file_content(redact(together)) != together:
-        call = _with(call, tool=redact(call.tool), args_hash=redact(call.args_hash), preview=_short(call.preview))
+def _with_line_feeds(turn: Turn) -> Turn:
+    """A terminal ends the lines of pasted text with a bare carriage return."""
+    return _with(turn, text=turn.text.replace("\r\n", "\n").replace("\r", "\n")) if "\r" in turn.text else turn
+
+
+def _emptied(edit: Edit) -> Edit:
+    return _with(edit, before=edit.before and "", after=edit.after and "")
+
+
+def _discreet(call: ToolCall, redacted_files: set[str]) -> ToolCall:
+    preview = _short(call.preview)
     # With the rest of the arguments in view, their hash would let anyone test guesses at what was hidden.
-    if _MARK in call.preview or (redacted_files and redacted_files & set(map(_name, call.preview.split(", ")))):
-        return _with(call, args_hash=fingerprint(call.preview.encode()))
-    return call
+    if _MARK in preview or (redacted_files and redacted_files & set(map(_name, preview.split(", ")))):
+        return _with(call, preview=preview, args_hash=fingerprint(preview.encode()))
+    return call if preview == call.preview else _with(call, preview=preview)
 
 
 def _name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def _short(preview: str) -> str:
-    preview = without_file_content(redact(preview))
+def _short(redacted: str) -> str:
+    preview = without_file_content(redacted)
     limit = PREVIEW_LIMIT
     # A cut can leave something that reads as a new secret, and its mark may be the longer.
     while len(preview) > PREVIEW_LIMIT:

@@ -4,7 +4,7 @@ import codecs
 import io
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
@@ -53,7 +53,7 @@ class Source:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise Invalid(f"{path} is not a regular file.")
-            with path.open("rb") as file:
+            with path.open("rb", buffering=0) as file:
                 self._magic = file.read(len(_SQLITE))
         self.is_empty = not self._magic
         self.is_database = self._magic == _SQLITE
@@ -65,16 +65,17 @@ class Source:
 
     def records_as(self, shape: type[Shape]) -> Iterator[Shape]:
         """Each line, or the whole file as one record where it is an indented JSON document."""
-        self.read = self.skipped = self.over_limit = 0
+        self.read = self.skipped = self.over_limit = bad_lines = 0
         decode = _decoder(cast(Any, shape)).decode
-        with self._explained(), self._opened() as stream:
-            for number, line in enumerate(self._lines(stream)):
+        with self._opened() as stream:
+            for line in self._lines(stream):
                 try:
                     record = decode(line)
                 except (ValueError, RecursionError):
                     yield from self._salvaged(line, shape)
-                    if not self.read and number > _LINES_BEFORE_FIRST_RECORD:
+                    if not self.read and bad_lines > _LINES_BEFORE_FIRST_RECORD:
                         return
+                    bad_lines += 1
                 else:
                     self.read += 1
                     yield record
@@ -126,14 +127,13 @@ class Source:
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
-        with ExitStack() as stack:
-            stream: IO[bytes] = stack.enter_context(self.path.open("rb", buffering=_BUFFER))
-            encoding = next((name for start, name in _WIDE_OPENINGS.items() if self._magic.startswith(start)), None)
-            if encoding:
-                stream = io.BufferedReader(_Chunks(_as_utf8(stream, encoding)), _BUFFER)
+        with self._explained(), self.path.open("rb", buffering=_BUFFER) as file:
+            if encoding := next((name for mark, name in _WIDE_OPENINGS.items() if self._magic.startswith(mark)), None):
+                yield io.BufferedReader(_Chunks(_as_utf8(file, encoding)), _BUFFER)
             elif self._magic.startswith(_ZSTANDARD):
-                stream = io.BufferedReader(_Chunks(self._decompressed(stream)), _BUFFER)
-            yield stream
+                yield io.BufferedReader(_Chunks(self._decompressed(file)), _BUFFER)
+            else:
+                yield file
 
     def _decompressed(self, stream: IO[bytes]) -> Iterator[bytes]:
         import zstandard

@@ -17,8 +17,8 @@ _WIDEST_CHARACTER = 4
 _PART_OVERHEAD = 200
 
 
-def trim(digest: Digest, limit: int = UPLOAD_LIMIT) -> Digest:
-    """Expects a scrubbed digest."""
+def trim(digest: Digest, limit: int = UPLOAD_LIMIT) -> Digest | None:
+    """Expects a scrubbed digest. None where its turns are too many to fit even without their text."""
     if _most_bytes(digest) <= limit or _size(digest) <= limit:
         return digest
     stages: list[tuple[str, Callable[[Digest, int], Digest]]] = [
@@ -32,17 +32,13 @@ def trim(digest: Digest, limit: int = UPLOAD_LIMIT) -> Digest:
         notes = [*digest.notes, f"Some {name} had to be trimmed to fit the upload limit."]
         while (excess := _size(digest) - limit) > 0 and (smaller := stage(digest, excess + _ROOM_FOR_NOTES)) != digest:
             digest = smaller.model_copy(update={"notes": notes})
-    return digest
+    return digest if _size(digest) <= limit else None
 
 
 def ends(text: str) -> str:
     """The start and the end of a giant text, which is where someone who pastes a log writes their own words."""
     whole = redact(text)
     return redact(f"{whole[:_KEPT_END]}\n{TRIMMED}\n{whole[-_KEPT_END:]}") if len(whole) > 2 * _KEPT_END else whole
-
-
-def fits(digest: Digest) -> bool:
-    return _most_bytes(digest) <= UPLOAD_LIMIT or _size(digest) <= UPLOAD_LIMIT
 
 
 def _without_oversize(digest: Digest, excess: int) -> Digest:

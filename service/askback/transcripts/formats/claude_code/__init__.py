@@ -46,8 +46,8 @@ def _replay(source: Source) -> Log:
 
 
 def _subagents(path: Path, session_id: str, delegates: bool) -> Iterator[Path]:
-    if is_file_name(session_id):
-        yield from sorted((path.parent / session_id / "subagents").rglob("agent-*.jsonl"))
+    if is_file_name(session_id) and (own := path.with_name(session_id)).is_dir():
+        yield from sorted((own / "subagents").rglob("agent-*.jsonl"))
     # Version 2.0 puts the subagents of all sessions side by side, so each must be opened to learn whose it is.
     if delegates:
         for sibling in sorted(path.parent.glob("agent-*.jsonl")):

@@ -15,11 +15,10 @@ class Branches:
         self._last: str | None = None
         self._prompts: dict[str, list[str]] = defaultdict(list)
 
-    def __contains__(self, uuid: str) -> bool:
-        return uuid in self._parents
-
-    def add(self, entry: Entry) -> None:
-        uuid = entry.uuid or ""
+    def add(self, uuid: str, entry: Entry) -> bool:
+        """Whether it is new. Resuming can write earlier records again."""
+        if uuid in self._parents:
+            return False
         parent = entry.parent_uuid or entry.logical_parent_uuid
         if parent == self._last:  # Sharing the string halves what a long chain holds.
             parent = self._last
@@ -27,6 +26,7 @@ class Branches:
         self._last = uuid
         if entry.type not in ("user", "assistant") and not entry.logical_parent_uuid:
             self._asides[uuid] = self._message_at(parent)
+        return True
 
     def mark_prompt(self, entry: Entry) -> None:
         if not entry.uuid:

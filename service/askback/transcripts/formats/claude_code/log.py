@@ -3,14 +3,16 @@
 from collections import Counter, deque
 
 from askback.transcripts.conversation import Conversation, Step
-from askback.transcripts.fields import Record, count, mapping, string, texts
+from askback.transcripts.fields import count, mapping, string, texts
 from askback.transcripts.formats.claude_code import prompts
 from askback.transcripts.formats.claude_code.branches import Branches
 from askback.transcripts.formats.claude_code.edits import EDIT_TOOLS, changes
-from askback.transcripts.formats.claude_code.records import BOOKKEEPING, Block, Entry, Message, opened
+from askback.transcripts.formats.claude_code.records import BOOKKEEPING, Block, Entry, Message, Usage, opened
 
 _MOST_OPEN = 1000
 """Calls, replies and queued messages that may still be continued. Older ones are let go, to bound memory."""
+
+_NO_CALL = (None, "", None)
 
 
 class Log:
@@ -19,7 +21,7 @@ class Log:
         self.has_main_thread = False
         self.delegates = False
         self._branches = Branches()
-        self._open_calls: dict[str, tuple[Step, str, Record]] = {}
+        self._open_calls: dict[str, tuple[Step, str, object]] = {}
         self._replies: dict[str, Step] = {}
         self._queue: deque[str] = deque(maxlen=_MOST_OPEN)
         self._from_queue: Counter[str] = Counter()
@@ -28,17 +30,17 @@ class Log:
 
     def add(self, entry: Entry) -> None:
         if entry.uuid:
-            if entry.uuid in self._branches:  # Resuming can write earlier records again.
+            if not self._branches.add(entry.uuid, entry):
                 return
-            self._branches.add(entry)
             if not entry.is_sidechain:
                 self._last_main = entry.uuid
-        if entry.type in ("user", "assistant") and isinstance(entry.message, Message):
-            self._locate(entry)
+        if entry.type in ("user", "assistant") and isinstance(message := entry.message, Message):
+            if not entry.is_sidechain:
+                self._locate(entry)
             if entry.type == "user":
-                self._user(entry, entry.message)
+                self._user(entry, message)
             else:
-                self._assistant(entry, entry.message)
+                self._assistant(entry, message)
         elif entry.type == "attachment":
             self._attachment(entry)
         elif entry.type == "queue-operation":
@@ -50,8 +52,6 @@ class Log:
         self.conversation.abandon(self._branches.abandoned())
 
     def _locate(self, entry: Entry) -> None:
-        if entry.is_sidechain:
-            return
         self.has_main_thread = True
         conversation = self.conversation
         # A file can open with another session's records. Within a session, the folder drifts as the agent runs `cd`.
@@ -63,10 +63,12 @@ class Log:
 
     def _user(self, entry: Entry, message: Message) -> None:
         blocks = message.blocks()
-        results = [block for block in blocks if block.type == "tool_result"]
-        for block in results:
-            self._result(entry, block)
-        if results or entry.is_sidechain or not prompts.may_be_typed(entry):
+        has_results = False
+        for block in blocks:
+            if block.type == "tool_result":
+                has_results = True
+                self._result(entry, block)
+        if has_results or entry.is_sidechain or not prompts.may_be_typed(entry):
             return
         text = prompts.typed([string(block.text) for block in blocks if block.type == "text"])
         if self.conversation.typed(text, entry.uuid, entry.timestamp):
@@ -81,15 +83,17 @@ class Log:
                 step = self._call(entry, block) or step
             elif block.type == "text" and not entry.is_sidechain:
                 step = self.conversation.said(string(block.text), entry.uuid, entry.timestamp)
-        if (usage := message.usage) and not entry.is_sidechain:
-            # One reply is spread over lines that each carry its usage so far.
-            reply = message.id or entry.uuid or ""
-            if reply not in self._replies:
-                self._replies[reply] = step or self.conversation.said("", entry.uuid, entry.timestamp)
-            used = count(usage.input_tokens) + count(usage.cache_creation_input_tokens) + count(usage.output_tokens)
-            self._replies[reply].tokens = max(used, self._replies[reply].tokens or 0)
-            if len(self._replies) > _MOST_OPEN:
-                del self._replies[next(iter(self._replies))]
+        if message.usage and not entry.is_sidechain:
+            self._spend(entry, message.id or entry.uuid or "", message.usage, step)
+
+    def _spend(self, entry: Entry, reply: str, usage: Usage, step: Step | None) -> None:
+        """One reply is spread over lines that each carry its usage so far."""
+        if reply not in self._replies:
+            self._replies[reply] = step or self.conversation.said("", entry.uuid, entry.timestamp)
+        used = count(usage.input_tokens) + count(usage.cache_creation_input_tokens) + count(usage.output_tokens)
+        self._replies[reply].tokens = max(used, self._replies[reply].tokens or 0)
+        if len(self._replies) > _MOST_OPEN:
+            del self._replies[next(iter(self._replies))]
 
     def _call(self, entry: Entry, block: Block) -> Step | None:
         tool = block.name or ""
@@ -100,13 +104,13 @@ class Log:
             step = self.conversation.said("", self._last_main, entry.timestamp)
         else:
             return None
-        self._open_calls[block.id or ""] = (step, tool, mapping(block.input) if tool in EDIT_TOOLS else {})
+        self._open_calls[block.id or ""] = (step, tool, block.input if tool in EDIT_TOOLS else None)
         if len(self._open_calls) > _MOST_OPEN:
             del self._open_calls[next(iter(self._open_calls))]
         return step
 
     def _result(self, entry: Entry, block: Block) -> None:
-        step, tool, arguments = self._open_calls.pop(block.tool_use_id or "", (None, "", {}))
+        step, tool, arguments = self._open_calls.pop(block.tool_use_id or "", _NO_CALL)
         if block.is_error:
             if step:
                 step.fail()
@@ -114,7 +118,7 @@ class Log:
                 feedback = prompts.feedback("\n".join(texts(opened(block.content))))
                 self.conversation.typed(feedback, entry.uuid, entry.timestamp, refusal=True)
         elif step and tool in EDIT_TOOLS:
-            self.conversation.changed(step, changes(tool, arguments, mapping(opened(entry.tool_use_result))))
+            self.conversation.changed(step, changes(tool, mapping(arguments), mapping(opened(entry.tool_use_result))))
         elif tool == "AskUserQuestion":
             for answer in prompts.own_answers(mapping(opened(entry.tool_use_result))):
                 self.conversation.typed(answer, entry.uuid, entry.timestamp)

@@ -43,8 +43,7 @@ def is_human(origin: object) -> bool:
 
 
 def typed(texts: list[str]) -> str:
-    parts = (_typed_part(_unwrapped(text)) for text in texts)
-    return "\n".join(part for part in parts if part)
+    return "\n".join([part for text in texts if (part := _typed_part(_unwrapped(text)))])
 
 
 def feedback(error: str) -> str:
@@ -76,6 +75,8 @@ def _typed_part(text: str) -> str:
 
 
 def _unwrapped(text: str) -> str:
+    if "<" not in text:
+        return text.strip()
     for tag in _WRAPPERS:
         if f"<{tag}>" in text:
             first, *rest = text.split(f"<{tag}>")

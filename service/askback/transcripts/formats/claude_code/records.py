@@ -8,7 +8,6 @@ from askback.transcripts.damage import parsed
 
 _NULL = Raw(b"null")
 
-
 BOOKKEEPING = frozenset(
     {
         *("system", "progress", "summary", "file-history-snapshot", "file-history-delta", "last-prompt", "mode"),
