@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askback.capture.findings import Minted
-from askback.capture.material import Limits, fenced, windows
+from askback.capture.material import Limits, fenced
+from askback.capture.windows import windows
 from tests.support.scripted_author import moment, triaged
 from tests.support.sessions import CART, QUESTION, asking, digest, edit
 from tests.support.stages import by_model, case

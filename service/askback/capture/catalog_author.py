@@ -1,11 +1,11 @@
 """The catalog's way through the stages: no model, key or network, and the same events with `rule` traces."""
 
-import re
 from dataclasses import dataclass
 from typing import ClassVar
 
 from askback.capture import gates
 from askback.capture.case import Case
+from askback.capture.cues import ARGUES, ASKS, SENTENCE
 from askback.capture.evidence import cite
 from askback.capture.findings import Comeback, Draft, Moment, Seed, Selection, Triage, Verification
 from askback.capture.question import Question
@@ -17,11 +17,6 @@ from askback_events.vocabulary import Signal
 
 VERSION = "1"
 
-_SENTENCE = re.compile(r"[^\n]+?(?:[.?!](?=\s)|[。？！]|$)", re.MULTILINE)
-_ASKS = re.compile(r"[?？]\s*$|^\W*(why|how come|what does|explain)\b", re.IGNORECASE)
-_ARGUES = re.compile(
-    r"^\W*(no|but|wait|stop)\b|\b(don['’]t|do not|shouldn['’]t|wrong|instead|not sure)\b", re.IGNORECASE
-)
 _LONGEST_QUOTE = 300
 
 
@@ -81,10 +76,10 @@ class CatalogAuthor:
             turn = self.case.digest.turns[index]
             if not entry.mentioned_in(turn.text):
                 continue
-            for sentence in filter(entry.mentioned_in, _SENTENCE.findall(turn.text)):
-                if _ASKS.search(sentence):
+            for sentence in filter(entry.mentioned_in, SENTENCE.findall(turn.text)):
+                if ASKS.search(sentence):
                     return "asked_why", index, _quoted(entry, sentence)
-                if turn.refusal or _ARGUES.search(sentence):
+                if turn.refusal or ARGUES.search(sentence):
                     return "pushed_back", index, _quoted(entry, sentence)
         return None
 

@@ -2,14 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from askback.capture.case import Case
 from askback.capture.findings import Moment
 from askback.capture.shipped import Line, shipped_files
 
 VERSION = "1"
+
+GAP = "[…]"
+
+Source = tuple[Literal["turn", "edit"], int]
 
 _TAGS = "transcript|turn|edit|known|moment|claim|truth|place|refused|asked|question|option"
 _OWN_TAG = re.compile(rf"<(?=\s*/?\s*(?:{_TAGS})\b)", re.IGNORECASE)
@@ -27,6 +32,29 @@ class Limits:
     human_turn: int = 6_000
     agent_turn: int = 500
     edit: int = 4_000
+    session: int | None = None
+    """Beyond it, the agent's words and code give way. What the developer typed never does."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One turn, or the lines that one edit added."""
+
+    source: Source
+    text: str
+    typed: bool = False
+    lines: Sequence[Line] = ()
+
+    def only(self, rows: Collection[int]) -> str:
+        """With a mark in the place of each run of other lines. A turn is shown whole or not at all."""
+        if not rows or not self.lines:
+            return self.text if rows else ""
+        shown, last = [], -1
+        for row in sorted(rows):
+            shown += [GAP] * (row > last + 1) + [_row(self.lines[row].number, self.lines[row].text)]
+            last = row
+        shown += [GAP] * (last + 1 < len(self.lines))
+        return fenced("edit", "\n".join(shown), n=self.lines[0].edit, file=self.lines[0].path)
 
 
 def fenced(tag: str, text: str, **attributes: object) -> str:
@@ -34,33 +62,12 @@ def fenced(tag: str, text: str, **attributes: object) -> str:
     return f"<{tag}{shown}>\n{_OWN_TAG.sub('‹', text)}\n</{tag}>"
 
 
-def windows(case: Case, limits: Limits) -> list[str]:
-    """All that is new, in order, in as many parts as it takes. Each part repeats the last entry of the one before."""
-    parts: list[list[str]] = [[]]
-    size = 0
-    for entry in _entries(case, limits):
-        if parts[-1] and size + len(entry) > limits.window:
-            overlap = parts[-1][-1:] if len(parts[-1][-1]) < limits.window // 4 else []
-            parts.append(overlap)
-            size = sum(map(len, overlap))
-        parts[-1].append(entry)
-        size += len(entry)
-    return [_transcript(part) for part in parts if part]
+def transcript(texts: Iterable[str]) -> str:
+    return "\n".join(["<transcript>", *texts, "</transcript>"])
 
 
-def around(case: Case, moment: Moment, limits: Limits) -> str:
-    """The exchange in which a moment happened, the developer's next words, and the code about the cited line."""
-    turns = case.digest.turns
-    centre = moment.turn or 0
-    near = [index for index in range(max(centre - 1, 0), min(centre + 3, len(turns))) if not turns[index].abandoned]
-    entries = [_turn(case, index, limits.human_turn // 3, keep=moment.quote or "") for index in near]
-    if moment.citation:
-        return _transcript([*entries, *_cited_passage(case, moment)])
-    edits = [lines for edit, lines in _added(case).items() if case.digest.edits[edit].turn in near]
-    return _transcript([*entries, *(_edit(lines, limits.edit // 2) for lines in edits[-2:])])
-
-
-def _entries(case: Case, limits: Limits) -> Iterator[str]:
+def entries(case: Case, limits: Limits) -> Iterator[Entry]:
+    """All that is new, in order."""
     turns, edits = case.digest.turns, case.digest.edits
     shown = set(case.new_turns)
     if shown and min(shown) > 0 and not turns[min(shown) - 1].abandoned:
@@ -72,8 +79,22 @@ def _entries(case: Case, limits: Limits) -> Iterator[str]:
             by_turn[len(turns) if turn is None else min(turn, len(turns))].append(lines)
     for index in sorted(shown | by_turn.keys()):
         if index in shown and turns[index].text.strip():
-            yield _turn(case, index, limits.human_turn if turns[index].role == "human" else limits.agent_turn)
-        yield from (_edit(lines, limits.edit) for lines in by_turn.get(index, []))
+            typed = turns[index].role == "human"
+            yield Entry(("turn", index), _turn(case, index, limits.human_turn if typed else limits.agent_turn), typed)
+        for lines in by_turn.get(index, []):
+            yield Entry(("edit", lines[0].edit), _edit(lines, limits.edit), lines=lines)
+
+
+def around(case: Case, moment: Moment, limits: Limits) -> str:
+    """The exchange in which a moment happened, the developer's next words, and the code about the cited line."""
+    turns = case.digest.turns
+    centre = moment.turn or 0
+    near = [index for index in range(max(centre - 1, 0), min(centre + 3, len(turns))) if not turns[index].abandoned]
+    said = [_turn(case, index, limits.human_turn // 3, keep=moment.quote or "") for index in near]
+    if moment.citation:
+        return transcript([*said, *_cited_passage(case, moment)])
+    edits = [lines for edit, lines in _added(case).items() if case.digest.edits[edit].turn in near]
+    return transcript([*said, *(_edit(lines, limits.edit // 2) for lines in edits[-2:])])
 
 
 def _added(case: Case) -> dict[int, list[Line]]:
@@ -98,7 +119,7 @@ def _shortened(text: str, limit: int, human: bool, keep: str) -> str:
     kept = [keep] if keep and keep in text and keep not in start and keep not in end else []
     if human:
         kept += _within(edge, (sentence.strip() for sentence in _QUESTION.findall(middle) if len(sentence) > 12))
-    return "\n".join([start, f"[{len(middle)} characters left out]", *(f"{words}\n[…]" for words in kept), end])
+    return "\n".join([start, f"[{len(middle)} characters left out]", *(f"{words}\n{GAP}" for words in kept), end])
 
 
 def _edit(lines: Sequence[Line], limit: int) -> str:
@@ -134,10 +155,6 @@ def _within(limit: int, pieces: Iterable[str]) -> list[str]:
             break
         taken.append(piece)
     return taken
-
-
-def _transcript(entries: Iterable[str]) -> str:
-    return "\n".join(["<transcript>", *entries, "</transcript>"])
 
 
 def _attribute(value: object) -> str:

@@ -9,12 +9,13 @@ from askback.capture.case import Case
 from askback.capture.coming_back import new_question
 from askback.capture.evidence import real_references
 from askback.capture.findings import Comeback, Draft, Moment, Seed, Selection, Triage, Verification
-from askback.capture.material import Limits, around, fenced, windows
+from askback.capture.material import Limits, around, fenced
 from askback.capture.question import Question
 from askback.capture.replies import DraftReply, GuessReply, SeedReply, TriageReply, VerifyReply
 from askback.capture.steps import Consultation, Steps
 from askback.capture.triage import judge_triage
 from askback.capture.verify import blind, judge_verification
+from askback.capture.windows import windows
 
 DRAFT_TRIES = 3
 

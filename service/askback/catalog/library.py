@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -37,14 +37,24 @@ def load(extra: Mapping[str, str] = MappingProxyType({})) -> Catalog:
 @lru_cache(maxsize=16)
 def _load(extra: tuple[tuple[str, str], ...]) -> Catalog:
     entries: dict[str, Entry] = {}
-    content = hashlib.sha256()
-    for name, text in (*_built_in(), *extra):
+    texts = (*_built_in(), *extra)
+    for name, text in texts:
         entry = parse(name, text)
         if entry.id in entries:
             raise Invalid(f"{name}: the catalog already has an entry named {entry.id}. Rename the file.")
         entries[entry.id] = entry
-        content.update(json.dumps([entry.id, _plain(text)]).encode())
-    return Catalog(content.hexdigest()[:16], MappingProxyType(entries))
+    return Catalog(_version(texts), MappingProxyType(entries))
+
+
+@cache
+def built_in_version() -> str:
+    """That of `load()`, without the cost of parsing the entries."""
+    return _version(_built_in())
+
+
+def _version(texts: Iterable[tuple[str, str]]) -> str:
+    content = "".join(json.dumps([PurePath(name).stem, _plain(text)]) for name, text in texts)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
 @cache

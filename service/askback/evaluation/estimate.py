@@ -6,9 +6,9 @@ from askback.backends.prices import Prices, input_bytes
 from askback.capture.case import Case
 from askback.capture.findings import History
 from askback.capture.guess import LOOKS
-from askback.capture.material import windows
 from askback.capture.model_author import DRAFT_TRIES
 from askback.capture.replies import DraftReply, GuessReply, SeedReply, TriageReply, VerifyReply
+from askback.capture.windows import windows
 from askback.evaluation.examples import ExampleSet
 from askback.recipes.recipe import Recipe
 from askback.spending.calls import request_for

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from pydantic import ConfigDict, Field, ValidationError
 
 from askback.backends.call import BackendName, Effort
-from askback.capture import catalog_author, evidence, gates, material, replies
+from askback.capture import catalog_author, evidence, gates, material, replies, salience
 from askback.capture.extract import EXTRACT
 from askback.capture.mint import MINT
 from askback.capture.select import SELECT
@@ -50,6 +50,7 @@ class LimitSettings(_Strict):
     human_turn: int = Field(default=material.Limits.human_turn, ge=100)
     agent_turn: int = Field(default=material.Limits.agent_turn, ge=20)
     edit: int = Field(default=material.Limits.edit, ge=500)
+    session: int | None = Field(default=material.Limits.session, ge=5000)
 
 
 class RecipeSettings(_Strict):
@@ -222,7 +223,8 @@ def _rule_versions(settings: RecipeSettings, files: Mapping[str, str]) -> dict[s
     shared = {rule.name: rule.version for rule in (EXTRACT, SELECT, MINT)} | {"gates": gates.VERSION}
     if settings.backend == "catalog":
         return shared | {"catalog": f"{catalog_author.VERSION}.{_catalog(files).version}"}
-    return shared | {"evidence": evidence.VERSION, "material": material.VERSION, "replies": replies.VERSION}
+    shown = f"{material.VERSION}.{salience.version()}" if settings.limits.session else material.VERSION
+    return shared | {"evidence": evidence.VERSION, "material": shown, "replies": replies.VERSION}
 
 
 def _catalog(files: Mapping[str, str]) -> library.Catalog:

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import Field
 
 from askback.capture.findings import History
-from askback.capture.material import windows
+from askback.capture.windows import windows
 from askback.errors import Invalid
 from askback.people.access import Caller, Permission
 from askback.recipes.pricing import dearest_call

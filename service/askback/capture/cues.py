@@ -1,0 +1,9 @@
+"""How a developer's sentence shows that it asks or objects: in English, or with a question mark."""
+
+import re
+
+SENTENCE = re.compile(r"[^\n]+?(?:[.?!](?=\s)|[。？！]|$)", re.MULTILINE)
+ASKS = re.compile(r"[?？]\s*$|^\W*(why|how come|what does|explain)\b", re.IGNORECASE)
+ARGUES = re.compile(
+    r"^\W*(no|but|wait|stop)\b|\b(don['’]t|do not|shouldn['’]t|wrong|instead|not sure)\b", re.IGNORECASE
+)
