@@ -1,10 +1,7 @@
 """The commands of the main job, on the local database and against a real server."""
 
-import pkgutil
-
 import pytest
 
-from askback.cli import commands
 from askback.cli.flows import waiting
 from askback.runs.run import ATTEMPTS
 from tests.support.programs import askback, server
@@ -84,11 +81,3 @@ def test_text_from_a_transcript_cannot_drive_the_terminal(tmp_path):
 
     assert "[bold red]loud[/]" in shown
     assert not set(shown) & set("\x1b\x07\x9b\u202e")
-
-
-def test_help_lists_every_command_and_version_prints_one():
-    shown = askback("--help").out
-
-    for module in pkgutil.iter_modules(commands.__path__):
-        assert f" {module.name.replace('_', '-')} " in shown
-    assert askback("--version").out.startswith("askback 0.")

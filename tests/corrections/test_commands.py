@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from askback.cli.views.inquiries import show_trace
-from askback.client.connect import connect
 from askback.corrections.instructions import Insertion
 from askback.corrections.project import Project
 from askback_events.streams.corrections import CorrectionLogged
@@ -106,7 +104,7 @@ def test_the_twentieth_entry_is_kept_when_its_proposal_fails(project, world):
     assert "No edit could be proposed" in ran.json["note"]
 
 
-def test_apply_writes_the_proposal_that_was_shown_and_marks_its_corrections(project, world, capsys):
+def test_apply_writes_the_proposal_that_was_shown_and_marks_its_corrections(project, world):
     reply = {"rule": "Install with pnpm.", "file": "AGENTS.md", "heading": None, "reason": "It came up."}
     model = model_saying(world, propose=in_turn(reply, reply | {"rule": "Something else."}))
     corrections("add", "Ran npm", "Always use pnpm")
@@ -119,9 +117,7 @@ def test_apply_writes_the_proposal_that_was_shown_and_marks_its_corrections(proj
     assert (project / "AGENTS.md").read_text() == "## Lessons from corrections\n\n- Install with pnpm.\n"
     assert "addressed" in askback("corrections", "status").out
     assert corrections("propose", "--apply", **model.environ).json["proposal"] is None
-    with connect() as client:
-        show_trace(client, "proposal", shown["id"], as_json=False)
-    assert "Ran npm → Always use pnpm" in capsys.readouterr().out
+    assert "Ran npm → Always use pnpm" in askback("why", "--proposal", shown["id"]).out
 
 
 def test_apply_refuses_a_stale_diff_until_a_new_one_is_shown(project):

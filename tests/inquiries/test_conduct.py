@@ -4,8 +4,6 @@ from datetime import timedelta
 import pytest
 
 from askback.audit.access import looks_at_me
-from askback.cli.views.inquiries import show_trace
-from askback.client.connect import connect
 from askback.errors import Invalid, Unavailable
 from askback.explain.why import why_explanation
 from askback.inquiries import conduct
@@ -14,6 +12,7 @@ from askback.upkeep.chores import end_lost_inquiries
 from askback_events.errors import StoreError
 from askback_events.streams.inquiry import InquiryCalled, InquiryFailed, QuestionAnswered
 from tests.support.loops import ABOUT_RETRY, ask, editing, model_saying, spent, words_only  # noqa: F401
+from tests.support.programs import askback
 from tests.support.scripted_model import Status, Stop
 
 
@@ -100,13 +99,11 @@ def test_an_auditor_needs_a_purpose_and_is_seen(world):
     assert [(look.viewer, look.what) for look in looks_at_me(world.service, world.me).items] == [("ida", "explanation")]
 
 
-def test_the_trace_is_drawn_with_its_model_and_its_passages(world, capsys):
+def test_the_trace_is_drawn_with_its_model_and_its_passages(world):
     model_saying(world)
     answer = ask(world)
 
-    with connect() as client:
-        show_trace(client, "explanation", answer.id, as_json=False, full=True)
+    drawn = askback("why", "--explanation", answer.id, "--full").out
 
-    drawn = capsys.readouterr().out
     for part in ("A model answered", ABOUT_RETRY, "retry.py:1-2", "Request", "claude-sonnet"):
         assert part in drawn

@@ -15,8 +15,6 @@ from askback.transcripts.digest import Digest
 from askback.transcripts.projects import permitted
 from askback.view import View
 
-NOT_ALLOWED = "Sessions left out because their project is not allowed: {}. See `askback projects`."
-
 _FILE = "projects.json"
 
 

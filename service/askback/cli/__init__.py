@@ -1,1 +1,10 @@
-"""The terminal door. A command calls a route, here or on a server, and renders the answer."""
+"""The terminal door. A command calls a route, here or on a server, and renders the answer.
+
+commands/   One module for each command: its flags, its help and its call.
+flows/      What takes more than a call or two: waiting, paging through work, talking to the person.
+views/      What an answer looks like without `--json`.
+main        Finds the command, and turns a failure into an exit status. `serving` is a short way past it.
+options     Flags that commands share.
+output      What programs read: JSON, exact text and failures.
+screen      What people read. It alone knows Rich.
+"""

@@ -10,29 +10,27 @@ from typing import Annotated
 import typer
 
 from askback.cli import commands
+from askback.cli.options import examples
 from askback.cli.output import Failed, report_failure
 from askback.errors import AskbackError
 from askback_events.errors import StoreError
 
 _HELP = """Asks one question about what your coding agent shipped, when there is one worth asking.
 
-With no command, asks your next probe: type a letter, Enter to skip, or /wrong if its premise is wrong."""
+A question is called a probe. With no command, askback asks your next one.
+Type a letter, Enter to skip, or /wrong if its premise is wrong."""
 
-_EXAMPLES = """Examples:
-
-askback capture ~/.claude/projects
-
-askback
-
-askback why 12"""
+_EXAMPLES = examples("askback install", "askback capture ~/.claude/projects", "askback", "askback why 12")
 
 _SECTIONS = {
-    "Your questions": "why history explain vote dispute snooze mute rates open serve record mcp",
-    "Your sessions": "install uninstall doctor capture digest backfill watch import-grask projects corrections hook",
-    "Your account and data": "login logout access export forget token",
-    "How questions are made": "eval recipe replay catalog disputes",
-    "Running a service": "server worker rebuild migrate backup restore user budget runs",
-    "Auditing": "checkpoint verify verify-bundle events erase receipt audit key",
+    "Getting sessions in": "install backfill capture digest doctor watch projects import-grask uninstall",
+    "Your questions": "why explain history vote dispute snooze mute rates open",
+    "Teaching your agent": "corrections",
+    "Your account and data": "login logout token access export forget",
+    "For scripts and agents": "serve record mcp hook",
+    "How questions are made": "recipe catalog eval replay disputes",
+    "Running a service": "server worker user budget runs rebuild migrate backup restore",
+    "Auditing": "checkpoint verify verify-bundle events audit erase receipt key",
 }
 """How `--help` groups the commands. One that is not named here is still found, and is listed on its own."""
 

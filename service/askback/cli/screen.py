@@ -1,49 +1,104 @@
-"""Drawing with Rich. Text from a transcript or a model enters only through `text` or `prose`, so it is never markup."""
+"""Drawing with Rich. Text from a transcript or a model enters only through `text` or `prose`, so it is never markup.
+
+Rich adds a third to the start of a command. Only this module imports it, and only once something is drawn, so any
+command may import any view and `--json` pays nothing for it.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-
-from rich import box
-from rich.console import Console, RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING, TypeAlias
 
 from askback.plain import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+    from rich.table import Table
+    from rich.text import Text
+
+Part: TypeAlias = "RenderableType"
+"""What a view is made of. A bare string is shown as `text`."""
 
 _WIDEST = 110
 
 
-def console(*, stderr: bool = False) -> Console:
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    made.width = min(made.width, _WIDEST)
-    return made
-
-
-def show(*parts: RenderableType) -> None:
+def show(*parts: Part, stderr: bool = False, end: str = "\n") -> None:
     """One under another."""
-    screen = console()
+    console = _console(stderr)
     for part in parts:
-        screen.print(text(part) if isinstance(part, str) else part)
+        console.print(text(part) if isinstance(part, str) else part, end=end)
 
 
-def text(words: object, style: str = "") -> Text:
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        _console(stderr=True).print(text(f"Warning: {warning}", "yellow"), soft_wrap=True)
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields a function to tell how much is done, and of how much. It draws only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn
+
+    columns = SpinnerColumn(), TextColumn(doing, markup=False), BarColumn(), MofNCompleteColumn()
+    with Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def text(words: object, style: str = "") -> "Text":
+    from rich.text import Text
+
     return Text(printable("" if words is None else str(words)), style)
 
 
-def prose(words: str, style: str = "") -> Text:
+def prose(words: str, style: str = "") -> "Text":
     """Shows what stands between backticks as code."""
-    pieces = re.split(r"`([^`\n]+)`", printable(words))
-    return Text.assemble(*((piece, "cyan" if place % 2 else "") for place, piece in enumerate(pieces)), style=style)
+    shown = text("", style)
+    for place, piece in enumerate(re.split(r"`([^`\n]+)`", printable(words))):
+        shown.append(piece, "cyan" if place % 2 else "")
+    return shown
 
 
-def table(*headings: str) -> Table:
+def markdown(source: str) -> Part:
+    from rich.markdown import Markdown
+
+    return Markdown(printable(source), "ansi_dark", hyperlinks=False)
+
+
+def table(*headings: str, unbroken: Collection[str] = ()) -> "Table":
+    """The other columns give way to the `unbroken`, such as an id that is copied into the next command."""
+    from rich import box
+    from rich.table import Table
+
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
     for heading in headings:
-        made.add_column(heading, overflow="fold")
+        made.add_column(heading, overflow="fold", no_wrap=heading in unbroken)
     return made
+
+
+def grid(gap: int) -> "Table":
+    """Columns with no headings or rules."""
+    from rich.table import Table
+
+    return Table.grid(padding=(0, gap))
+
+
+def indented(part: Part) -> Part:
+    from rich.padding import Padding
+
+    return Padding.indent(part, 2)
+
+
+def stacked(*parts: Part) -> Part:
+    """Several parts in one cell."""
+    from rich.console import Group
+
+    return Group(*parts)
 
 
 def when(moment: str | None) -> str:
@@ -54,13 +109,9 @@ def dollars(amount: float | None) -> str:
     return "unknown" if amount is None else f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
 
 
-@contextmanager
-def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields a function to tell how much is done, and of how much. It draws only on a terminal."""
-    screen = console(stderr=True)
-    columns = SpinnerColumn(), TextColumn(doing, markup=False), BarColumn(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=screen, transient=True, disable=not screen.is_terminal, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task(doing, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+def _console(stderr: bool) -> "Console":
+    from rich.console import Console
+
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    made.width = min(made.width, _WIDEST)
+    return made

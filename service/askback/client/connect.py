@@ -27,6 +27,14 @@ class Client:
     def get(self, path: str, /, **query: Query) -> dict[str, Any]:
         return _parsed(self.call("GET", path, None, **query))
 
+    def get_all(self, path: str, /) -> dict[str, Any]:
+        """A paged list as one page, with no cursor."""
+        found = self.get(path)
+        while cursor := found.pop("next_cursor"):
+            page = self.get(path, cursor=cursor)
+            found = page | {"items": found["items"] + page["items"]}
+        return found
+
     def post(self, path: str, body: object = None, /, **query: Query) -> dict[str, Any]:
         return _parsed(self.call("POST", path, body, **query))
 
@@ -38,11 +46,7 @@ class Client:
 
     def call(self, method: str, path: str, body: object, /, **query: Query) -> bytes:
         given = urlencode({name: value for name, value in query.items() if value is not None}, errors="replace")
-        sent = (
-            None
-            if body is None
-            else json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
-        )
+        sent = None if body is None else _encoded(body)
         status, answer = self._transport.send(method, f"{path}?{given}" if given else path, sent)
         if status >= 300:
             raise _refusal(status, answer)
@@ -69,6 +73,10 @@ def connect() -> Iterator[Client]:
 def segment(text: str) -> str:
     """Someone's text as one part of a path."""
     return quote(text, safe="", errors="replace")
+
+
+def _encoded(body: object) -> bytes:
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def _parsed(answer: bytes) -> dict[str, Any]:

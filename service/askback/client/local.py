@@ -1,7 +1,7 @@
 """The local database, reached through the same routes as a server, with no socket in between."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -9,7 +9,7 @@ from typing import TextIO
 import httpx2
 
 from askback.api.app import create_app
-from askback.cli.upgrading import upgrade_progress
+from askback.cli.screen import progress
 from askback.home import make_home
 from askback.people.access import Caller
 from askback.people.accounts import local_caller
@@ -20,6 +20,7 @@ from askback.telemetry.logs import configure_logs
 from askback.upkeep.schedule import run_due_chores
 
 _LARGEST_LOG = 5_000_000
+_EVENTS_WORTH_A_BAR = 1_000
 
 
 class Local:
@@ -46,10 +47,26 @@ def open_local() -> Iterator[Local]:
     settings = read_settings()
     configure_logs(_log_file(make_home(settings.home)))
     with ExitStack() as stack:
-        with upgrade_progress() as progress:
-            service = stack.enter_context(open_service(settings, progress=progress))
+        with _upgrade_progress() as advance:
+            service = stack.enter_context(open_service(settings, progress=advance))
         run_due_chores(service)  # With no server, nothing else would expire content or finish an erasure.
         yield Local(service, local_caller(service))
+
+
+@contextmanager
+def _upgrade_progress() -> Iterator[Callable[[int, int], None]]:
+    """Shows the rebuild that an upgrade starts. Most starts have none, so nothing is drawn until there is one."""
+    with ExitStack() as stack:
+        draw: Callable[[int, int], None] | None = None
+
+        def advance(done: int, total: int) -> None:
+            nonlocal draw
+            if draw is None and total >= _EVENTS_WORTH_A_BAR:
+                draw = stack.enter_context(progress("Rebuilding tables for this version of askback"))
+            if draw:
+                draw(done, total)
+
+        yield advance
 
 
 def _log_file(home: Path) -> TextIO:

@@ -2,14 +2,13 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, Cursor, Limit, Purpose, examples
+from askback.cli.output import print_json
+from askback.cli.screen import show
+from askback.cli.views.audit import decisions_view, looks_view
 from askback.client.connect import connect
 
-app = typer.Typer(name="audit", help="Look-ups for auditors. Each one is recorded.", no_args_is_help=True)
-
-Purpose = Annotated[str, typer.Option(help="Why you are looking. It is recorded.")]
-Limit = Annotated[int, typer.Option(min=1, max=200, help="How many to show.")]
-Cursor = Annotated[int | None, typer.Option(help="Show those before this position.")]
+app = typer.Typer(name="audit", help="Search past decisions, and who has looked. For auditors.", no_args_is_help=True)
 
 
 @app.command(
@@ -33,7 +32,10 @@ def search(
     cursor: Cursor = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find decisions, newest first. `askback why --run ID` opens one."""
+    """Find decisions, newest first.
+
+    The search is recorded. `askback why --run ID` opens one.
+    """
     with connect() as client:
         page = client.get(
             "/v1/audit/decisions",
@@ -52,12 +54,8 @@ def search(
         )
     if as_json:
         print_json(page)
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.audit import decisions_view, more, sent_view
-
-    view = sent_view if sent else decisions_view
-    show(view(page["items"]) if page["items"] else "No decision meets those conditions.", *more(page))
+    else:
+        show(*decisions_view(page, sent=sent))
 
 
 @app.command(epilog=examples('askback audit looks --purpose "Quarterly review of access"'))
@@ -67,8 +65,5 @@ def looks(purpose: Purpose, limit: Limit = 50, cursor: Cursor = None, as_json: A
         page = client.get("/v1/audit/looks", purpose=purpose, limit=limit, cursor=cursor)
     if as_json:
         print_json(page)
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.audit import looks_view, more
-
-    show(looks_view(page["items"]), *more(page))
+    else:
+        show(*looks_view(page, empty="Nobody has looked at anything."))

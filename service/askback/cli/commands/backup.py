@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import progress, show, text
 
 app = typer.Typer()
 
@@ -12,8 +14,10 @@ app = typer.Typer()
 def backup(
     file: Annotated[Path, typer.Argument(help="A file that does not exist yet.")], as_json: AsJson = False
 ) -> None:
-    """Write the database to one file while the service goes on. The master key is not in it: keep that apart."""
-    from askback.cli.screen import progress, show, text
+    """Write the database to one file while the service goes on.
+
+    The master key is not in it: keep that apart.
+    """
     from askback.settings import read_settings
     from askback.upkeep.backups import back_up
 

@@ -3,17 +3,21 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Json, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import Json, print_json
+from askback.cli.screen import show
+from askback.cli.views.operations import budgets_view
 from askback.client.connect import connect
 
 app = typer.Typer(name="budget", epilog=examples("askback budget", "askback budget set --day 20 --month 300"))
 
-Amount = Annotated[str | None, typer.Option(metavar="USD", help="US dollars, or `none` to remove the limit.")]
-
 
 @app.callback(invoke_without_command=True)
 def budget(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show what has been spent on model calls today and this month, against the limits."""
+    """Show or limit what is spent on model calls.
+
+    Alone, it shows today's and this month's spending against the limits.
+    """
     if context.invoked_subcommand is None:
         with connect() as client:
             _report(client.get("/v1/budgets"), as_json)
@@ -28,13 +32,16 @@ def budget(context: typer.Context, as_json: AsJson = False) -> None:
     ),
 )
 def set_limits(
-    day: Amount = None,
-    month: Amount = None,
+    day: Annotated[str | None, typer.Option(metavar="USD", help="The most in a day, or `none` for no limit.")] = None,
+    month: Annotated[str | None, typer.Option(metavar="USD", help="The most in a month, or `none`.")] = None,
     each_person: Annotated[bool, typer.Option("--each-person", help="Limit every person's own calls.")] = False,
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Give one person a limit of their own.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set limits for the whole deployment, unless told whose. Runs that wait for a budget wake. For admins."""
+    """Set a limit for a day or a month. For admins.
+
+    It is for the whole deployment, unless told whose. Runs that wait for a budget wake.
+    """
     if each_person and person is not None:
         raise typer.BadParameter("Give --each-person or --person, not both.")
     given = {name: _dollars(amount) for name, amount in (("day_usd", day), ("month_usd", month)) if amount is not None}
@@ -60,18 +67,5 @@ def _dollars(amount: str) -> float | None:
 def _report(budgets: Json, as_json: bool) -> None:
     if as_json:
         print_json(budgets)
-        return
-    from askback.cli.screen import dollars, show, table, text, when
-
-    standing = table("Whose", "Period", "Spent", "Under way", "Limit", "Starts afresh")
-    for whose, purse in (("Yours", budgets["own"]), ("Deployment", budgets["deployment"])):
-        for row in purse["periods"] if purse else ():
-            limit = "none" if row["limit_usd"] is None else dollars(row["limit_usd"])
-            amounts = dollars(row["spent_usd"]), dollars(row["reserved_usd"]), limit
-            standing.add_row(whose, row["period"], *amounts, when(row["resets_at"]))
-    show(standing)
-    for rule in budgets["rules"] or ():
-        if rule["scope"] != "deployment":
-            show(f"{rule['person'] or 'Each person'} may spend {dollars(rule['limit_usd'])} a {rule['period']}.")
-    if waiting := (budgets["deployment"] or budgets["own"])["waiting_runs"]:
-        show(text(f"Runs that wait for room in a budget: {waiting:,}.", "yellow"))
+    else:
+        show(*budgets_view(budgets))

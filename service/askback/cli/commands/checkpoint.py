@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json, print_note
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -13,7 +14,10 @@ def checkpoint(
     accept: Annotated[bool, typer.Option("--accept", help="Trust a log that does not extend the last seen.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Print a signed checkpoint of the log. Keep it: it is what shows a later rewrite."""
+    """Print a signed checkpoint of the log.
+
+    Keep it somewhere else: it is what shows a later rewrite.
+    """
     from askback.audit.proofs.witness import Witness
 
     witness = Witness()
@@ -24,7 +28,5 @@ def checkpoint(
         witness.see(client, signed["note"], signed["public_key"])
     if as_json:
         print_json(signed)
-        return
-    from askback.cli.notes import print_note
-
-    print_note(signed["note"])
+    else:
+        print_note(signed["note"])

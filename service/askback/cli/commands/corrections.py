@@ -1,14 +1,15 @@
-import sys
-from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Failed, Json, examples, print_json
-from askback.client.connect import Client, connect
-from askback.errors import AskbackError, Conflict
+from askback.cli.options import AsJson, Transcripts, examples
+from askback.cli.output import Json, conclude, print_exactly, print_json
+from askback.cli.screen import show, text
+from askback.cli.views.corrections import logged_view, offer_view, scan_view, status_view
+from askback.client.connect import connect
+from askback.errors import Conflict
 
 app = typer.Typer(
     name="corrections", help="Log where you had to correct the agent, and teach it.", no_args_is_help=True
@@ -27,42 +28,23 @@ class Strength(StrEnum):
 
 @app.command(epilog=examples("askback corrections scan ~/.claude/projects", "askback corrections scan . --review"))
 def scan(
-    paths: Annotated[list[Path], typer.Argument(help="Transcripts, or folders that hold them.", readable=False)],
+    paths: Transcripts,
     review: Annotated[bool, typer.Option("--review", help="Go through the findings, and log some.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find where you corrected the agent, with no model. Nothing is stored unless you review it."""
-    from askback.cli.screen import show
-    from askback.cli.views import corrections as corrections_view
-    from askback.corrections import mining
-    from askback.corrections.suggestions import Suggestion, suggestions
-    from askback.transcripts.digest import Digest
-    from askback.transcripts.reading import Unread, read_all
+    """Find where you corrected the agent, with no model.
 
-    unread: list[str] = []
-    suggested: list[Suggestion] = []
+    Nothing is stored unless you review it.
+    """
+    from askback.cli.flows.correcting import log_all, review_new, scan_files
 
-    def one_at_a_time() -> Iterator[Digest]:
-        for found in read_all(paths):
-            if isinstance(found, Unread):
-                unread.append(found.reason)
-            else:
-                suggested.extend(suggestions(found) if review else ())
-                yield found
-
-    result = mining.scan(one_at_a_time()).model_dump(mode="json")
+    result, suggested, unread = scan_files(paths, suggest=review)
     if review and result["sessions"]:
         with connect() as client:
-            logged = [item["found_in"] for item in _all_corrections(client)]
-            new = (each for each in suggested if each.place.model_dump() not in logged)
-            entries = [entry.model_dump(mode="json") for entry in corrections_view.review(new)]
-            result |= _log(client, "/v1/corrections/batch", {"entries": entries}, as_json)
-    elif result["sessions"] and not as_json:
-        show(*corrections_view.scan_view(result))
-    if unread:
-        raise Failed("\n".join(unread), result)
-    if as_json:
-        print_json(result)
+            result |= log_all(client, review_new(client, suggested))
+    if result["sessions"] and not as_json:
+        show(*(logged_view if review else scan_view)(result))
+    conclude(result, as_json, "\n".join(unread))
 
 
 @app.command(epilog=examples('askback corrections add "Ran npm install" "Always use pnpm in this repository"'))
@@ -76,6 +58,8 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Log one correction."""
+    from askback.cli.flows.correcting import log_one
+
     new = {
         "failure": failure,
         "correction": correction,
@@ -85,9 +69,11 @@ def add(
         "strength": strength,
     }
     with connect() as client:
-        result = _log(client, "/v1/corrections", new, as_json)
+        logged = log_one(client, new)
     if as_json:
-        print_json(result)
+        print_json(logged)
+    else:
+        show(*logged_view(logged))
 
 
 @app.command("import", epilog=examples("askback corrections import .pi/corrections.jsonl"))
@@ -95,17 +81,21 @@ def import_file(
     file: Annotated[Path, typer.Argument(help="A corrections.jsonl of pi-upskill.", readable=False)],
     as_json: AsJson = False,
 ) -> None:
-    """Log the entries of a pi-upskill file. Importing it again adds only what is new."""
-    from askback.cli.screen import show, text
+    """Log the entries of a pi-upskill file.
+
+    Importing it again adds only what is new.
+    """
+    from askback.cli.flows.correcting import log_all
     from askback.corrections.upskill import parse
 
     imported = parse(file.read_bytes(), str(file))
-    entries = [entry.model_dump(mode="json") for entry in imported.entries]
     with connect() as client:
-        result = _log(client, "/v1/corrections/batch", {"entries": entries}, as_json)
+        logged = log_all(client, imported.entries)
     if as_json:
-        print_json(result | {"markers": imported.markers, "shortened_lines": imported.shortened_lines})
-    elif imported.shortened_lines:
+        print_json(logged | {"markers": imported.markers, "shortened_lines": imported.shortened_lines})
+        return
+    show(*logged_view(logged))
+    if imported.shortened_lines:
         show(text(f"Lines cut to 30 words: {', '.join(map(str, imported.shortened_lines))}.", "yellow"))
 
 
@@ -119,7 +109,7 @@ def export(
     from askback.corrections.upskill import render
 
     with connect() as client:
-        entries = [Entry.model_validate(item) for item in _all_corrections(client)]
+        entries = [Entry.model_validate(item) for item in client.get_all("/v1/corrections")["items"]]
     data = render(entries)
     if file:
         if file.is_file() and file.read_bytes() not in (b"", data):
@@ -128,7 +118,7 @@ def export(
     if as_json:
         print_json({"entries": [entry.model_dump(mode="json", exclude_none=True) for entry in entries]})
     elif file is None:
-        sys.stdout.write(data.decode())
+        print_exactly(data.decode())
 
 
 @app.command(epilog=examples("askback corrections status"))
@@ -151,9 +141,10 @@ def propose(
     apply: Annotated[bool, typer.Option("--apply", help="Write the proposal that was shown last.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Propose the one edit to the agent's instructions that would save the most tokens."""
-    from askback.cli.screen import show
-    from askback.cli.views.corrections import offer_view
+    """Propose one edit to the agent's instructions.
+
+    It is the one that would save the most tokens. Nothing is written without --apply.
+    """
     from askback.corrections.project import Project
     from askback.corrections.teaching import apply_edit, propose_edit
 
@@ -166,40 +157,8 @@ def propose(
         show(*offer_view(offer))
 
 
-def _log(client: Client, route: str, body: Json, as_json: bool) -> Json:
-    """Logs entries and, if they fill the log, proposes an edit for the current folder."""
-    from askback.cli.screen import show
-    from askback.cli.views.corrections import offer_view, progress_view
-    from askback.corrections.project import Project
-    from askback.corrections.teaching import propose_edit
-
-    logged = client.post(route, body)
-    progress, offer = logged["status"], {}
-    if progress["open"] - len(logged["ids"]) < progress["threshold"] <= progress["open"]:
-        try:
-            offer = propose_edit(client, Project(Path()))
-        except AskbackError as error:
-            # The entries are stored, and a failure here would invite logging them again.
-            offer = {"proposal": None, "note": f"No edit could be proposed. {error}"}
-    if not as_json:
-        skipped = f" Skipped, as logged before or forgotten: {logged['skipped']}." if logged["skipped"] else ""
-        show(f"Logged: {len(logged['ids'])}.{skipped}", *(offer_view(offer) if offer else [progress_view(progress)]))
-    return logged | offer
-
-
-def _all_corrections(client: Client) -> Iterator[Json]:
-    page = client.get("/v1/corrections")
-    yield from page["items"]
-    while page["next_cursor"]:
-        page = client.get("/v1/corrections", cursor=page["next_cursor"])
-        yield from page["items"]
-
-
 def _show_status(status: Json, as_json: bool) -> None:
     if as_json:
         print_json(status)
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.corrections import status_view
-
-    show(*status_view(status))
+    else:
+        show(*status_view(status))

@@ -2,7 +2,9 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import prose, show
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -14,14 +16,15 @@ def dispute(
     argument: Annotated[str | None, typer.Argument(help="Why its key is wrong.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say that a key is wrong. Admins then see that question, its line of code and your argument, but no transcript."""
+    """Say that a probe's answer key is wrong.
+
+    Admins then see that question, its line of code and your argument, but no transcript.
+    """
     with connect() as client:
         disputed = client.post(f"/v1/probes/{probe}/dispute", {"argument": argument})
     if as_json:
         print_json(disputed)
         return
-    from askback.cli.screen import prose, show
-
     if disputed["dispute"] == "open":
         show(prose(f"Probe {probe} is shared with the admins. `askback history` will show their ruling."))
     else:

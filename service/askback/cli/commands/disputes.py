@@ -2,10 +2,13 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Json, examples, print_json
+from askback.cli.options import AsJson, Cursor, examples
+from askback.cli.output import Json, print_json
+from askback.cli.screen import show
+from askback.cli.views.probes import dispute_view, disputes_view
 from askback.client.connect import connect
 
-app = typer.Typer(name="disputes", help="For admins: read the probes whose keys are disputed, and rule on them.")
+app = typer.Typer(name="disputes", help="Read disputed probes, and rule on them. For admins.")
 
 ProbeId = Annotated[int, typer.Argument(metavar="ID", help="The disputed probe.")]
 Note = Annotated[str | None, typer.Option(help="Shown to the developer.")]
@@ -18,7 +21,7 @@ Note = Annotated[str | None, typer.Option(help="Shown to the developer.")]
 def disputes(
     context: typer.Context,
     resolved: Annotated[bool, typer.Option("--all", help="Include those that are resolved.")] = False,
-    cursor: Annotated[int | None, typer.Option(help="Show those older than this probe.")] = None,
+    cursor: Cursor = None,
     as_json: AsJson = False,
 ) -> None:
     if context.invoked_subcommand:
@@ -27,15 +30,8 @@ def disputes(
         page = client.get("/v1/disputes", resolved=resolved, cursor=cursor)
     if as_json:
         print_json(page)
-        return
-    from askback.cli.screen import prose, show
-
-    for item in page["items"]:
-        _show(item)
-    if not page["items"]:
-        show("No key has been disputed." if resolved else "No dispute is open.")
-    if page["next_cursor"]:
-        show(prose(f"`--cursor {page['next_cursor']}` shows older ones.", "dim"))
+    else:
+        show(*disputes_view(page, resolved=resolved))
 
 
 @app.command(epilog=examples('askback disputes void 12 --note "Two options are true."'))
@@ -67,23 +63,4 @@ def _rule(probe: int, ruling: Json, as_json: bool) -> None:
     if as_json:
         print_json(ruled)
     else:
-        _show(ruled)
-
-
-def _show(item: Json) -> None:
-    from askback.cli.flows.asking import excerpt_view, options_view
-    from askback.cli.screen import prose, show, text, when
-
-    heading = f"probe {item['probe_id']}  ·  {item['state']}  ·  {when(item['opened_at'])}  ·  recipe {item['recipe']}"
-    show(text(heading, "dim"), "")
-    if not (shared := item["shared"]):
-        show(item["withheld"], "")
-        return
-    if shared["excerpt"]:
-        show(excerpt_view(shared["excerpt"]), "")
-    keys = {shared["key"]: "old key", shared["new_key"]: "key"} if shared["new_key"] else {shared["key"]: "key"}
-    show(prose(shared["question"], "bold"), "", options_view(shared["options"], keys), "", prose(shared["explanation"]))
-    for label, words in (("Argument", shared["argument"]), ("Note", shared["note"])):
-        if words:
-            show("", text(f"{label}: ", "bold") + prose(words, "not bold"))
-    show("")
+        show(*dispute_view(ruled))

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples
+from askback.cli.options import AsJson, Yes, examples
+from askback.cli.output import print_receipt
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -10,15 +11,17 @@ app = typer.Typer()
 
 @app.command(epilog=examples("askback erase NAME --yes > receipt.txt", "askback erase local --yes"))
 def erase(
-    name: Annotated[str, typer.Argument(help="Without a server, you are `local`.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Confirm. It cannot be undone.")] = False,
+    name: Annotated[str, typer.Argument(help="Whom to erase. Without a server, you are `local`.")],
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Destroy a person's content, keys, name and tokens, and print a signed receipt."""
+    """Erase a person, and print a signed receipt.
+
+    Their content, keys, name and tokens are destroyed.
+    """
     if not yes:
         raise typer.BadParameter("Erasing cannot be undone, not even from a backup. Add --yes to go on.")
     with connect() as client:
         receipt = client.post("/v1/erasures", {"name": name})
-    from askback.cli.notes import print_receipt
 
     print_receipt(receipt, as_json)

@@ -3,7 +3,10 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Json, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import show
+from askback.cli.views.inquiries import explanation_view
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -26,7 +29,10 @@ def explain(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Answer a question about your code, citing its lines. By default, your captured edits are searched."""
+    """Answer a question about your code, citing its lines.
+
+    By default, your captured edits are searched.
+    """
     from askback.explain import embeddings
     from askback.explain.asking import ask
 
@@ -37,20 +43,5 @@ def explain(
     if as_json:
         print_json(explanation)
     else:
-        _show(explanation, model_missing=bool(repo) and embeddings.installed() and not explanation["by_meaning"])
-
-
-def _show(explanation: Json, *, model_missing: bool) -> None:
-    from rich.markdown import Markdown
-
-    from askback.cli.screen import prose, show
-    from askback.plain import printable
-
-    id = explanation["id"]
-    notes = ["From the cache."] if explanation["cached"] else []
-    if explanation["dropped"] and not explanation["declined"]:
-        notes.append("Some claims failed the citation check, and were left out.")
-    if model_missing:
-        notes.append("Only words were matched. To match meaning too, add `--download-model` once.")
-    notes.append(f"Go on with `--follow {id}`. `askback why --explanation {id}` shows the trace.")
-    show(Markdown(printable(explanation["answer"]), "ansi_dark", hyperlinks=False), "", prose(" ".join(notes), "dim"))
+        model_missing = bool(repo) and embeddings.installed() and not explanation["by_meaning"]
+        show(*explanation_view(explanation, model_missing=model_missing))

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples
+from askback.cli.options import AsJson, Yes, examples
+from askback.cli.output import print_receipt
 from askback.client.connect import connect, segment
 
 app = typer.Typer()
@@ -11,14 +12,16 @@ app = typer.Typer()
 @app.command(epilog=examples("askback forget 3fa85f6457174562 --yes"))
 def forget(
     session: Annotated[str, typer.Argument(help="A session's id, as `capture` and `why` print it.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Confirm. It cannot be undone.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Destroy one session's content, and print a signed receipt. askback does not take it in again."""
+    """Destroy one session's content, and print a signed receipt.
+
+    askback does not take that session in again.
+    """
     if not yes:
         raise typer.BadParameter("Forgetting cannot be undone, not even from a backup. Add --yes to go on.")
     with connect() as client:
         receipt = client.post(f"/v1/sessions/{segment(session)}/forget")
-    from askback.cli.notes import print_receipt
 
     print_receipt(receipt, as_json)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import examples
+from askback.cli.options import examples
 
 app = typer.Typer()
 
@@ -13,7 +13,10 @@ app = typer.Typer()
 def hook(
     home: Annotated[str | None, typer.Option(help="Stands in for ASKBACK_HOME where that is unset.")] = None,
 ) -> None:
-    """Called by an agent when a session ends, with its payload on standard input. Prints nothing and exits 0."""
+    """Take note that a session has ended. Agents call this.
+
+    The agent's payload comes on standard input. It prints nothing and exits 0.
+    """
     from askback.agents import hook as agents
 
     agents.hook(["--home", home] if home else [])

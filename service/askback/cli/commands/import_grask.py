@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Failed, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import conclude
+from askback.cli.screen import progress, show
+from askback.cli.views.sessions import imported_view
 from askback.client.connect import connect
 from askback.home import home_path
 
@@ -15,12 +18,14 @@ _A_REQUEST = 25
 
 @app.command(epilog=examples("askback import-grask ~/.claude/grask/grask.db"))
 def import_grask(
-    database: Annotated[Path, typer.Argument(metavar="DB", help="It is not changed.", readable=False)],
+    database: Annotated[Path, typer.Argument(metavar="DB", help="grask's database. It is only read.", readable=False)],
     as_json: AsJson = False,
 ) -> None:
-    """Bring in your sessions, probes and answers from grask, with their dates and costs. It can be run again."""
-    from askback.agents.projects import NOT_ALLOWED, load_projects
-    from askback.cli.screen import progress, prose, show
+    """Bring in your sessions, probes and answers from grask.
+
+    They keep their dates and costs. Running it again adds only what is new.
+    """
+    from askback.agents.projects import load_projects
     from askback.grask.database import read_grask
 
     projects = load_projects(home_path())
@@ -34,9 +39,5 @@ def import_grask(
     if not_allowed := len(found) - len(sessions):
         new["not_allowed"] = not_allowed
     if not as_json:
-        show(f"Newly imported: {new['sessions']} sessions, {new['probes']} probes and {new['outcomes']} outcomes.")
-        show(*([prose(NOT_ALLOWED.format(not_allowed), "yellow")] if not_allowed else []))
-    if faults:
-        raise Failed("\n".join([*faults, "The other sessions were imported."]), new)
-    if as_json:
-        print_json(new)
+        show(*imported_view(new))
+    conclude(new, as_json, "\n".join([*faults, "The other sessions were imported."]) if faults else None)

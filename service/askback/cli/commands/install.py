@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples
-from askback.cli.views.agents import AgentName, report
+from askback.cli.options import AgentName, AsJson, examples
 from askback.errors import NotFound
 from askback.home import home_path, make_home
 
@@ -16,8 +15,12 @@ def install(
     agents: Annotated[list[AgentName] | None, typer.Argument(help="Default: each one on this machine.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add askback's hook and skill to your coding agents. Their other settings stay as they are."""
+    """Add askback's hook and skill to your coding agents.
+
+    Each session is then captured when it ends. Their other settings stay as they are.
+    """
     from askback.agents import installing
+    from askback.cli.flows.installing import report
 
     changes = installing.install(make_home(home_path()), agents or [])
     if not changes:

@@ -1,16 +1,20 @@
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json, print_note
+from askback.cli.screen import show
 from askback.client.connect import connect
 
-app = typer.Typer(name="key", help="The log's public key, and the master key.", no_args_is_help=True)
+app = typer.Typer(name="key", help="Print the log's public key, or rotate the master key.", no_args_is_help=True)
 
 
 @app.command(epilog=examples("askback key public > log.pub"))
 def public(as_json: AsJson = False) -> None:
-    """Print the key that checks this log's checkpoints, bundles and receipts."""
+    """Print the log's public key.
+
+    It checks checkpoints, bundles and receipts.
+    """
     from askback.audit.proofs.witness import Witness
-    from askback.cli.notes import print_note
 
     witness = Witness()
     with connect() as client:
@@ -24,9 +28,11 @@ def public(as_json: AsJson = False) -> None:
 
 @app.command(epilog=examples("askback key rotate"))
 def rotate(as_json: AsJson = False) -> None:
-    """Replace the master key while the service runs. Run it where the key file is; run again, it finishes."""
+    """Replace the master key while the service runs.
+
+    Run it where the key file is. If it is cut short, run it again and it finishes.
+    """
     from askback.audit.rotation import rotate_master_key
-    from askback.cli.screen import show
     from askback.client.login import server_in_use
     from askback.errors import Invalid
     from askback.service import open_service

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import show
 from askback.client.connect import Client
 from askback.client.login import Server, address, is_loopback, save_login, server_in_use
 from askback.errors import Invalid, Unavailable
@@ -14,11 +16,11 @@ app = typer.Typer()
 
 @app.command(epilog=examples("askback login https://askback.example.com", "askback login URL < token.txt"))
 def login(url: Annotated[str, typer.Argument(help="The team server.")], as_json: AsJson = False) -> None:
-    """Check your token with a team server and keep it, so that every command and hook uses that server.
+    """Use a team server, for every command and hook.
 
-    The token is asked for, or read from standard input. It is never an argument, which others on the machine can see.
+    Your token is checked with the server, and kept. It is asked for, or read from standard input.
+    It is never an argument, which others on the machine can see.
     """
-    from askback.cli.screen import show
     from askback.client.remote import Remote
 
     url = address(url)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import examples
+from askback.cli.options import examples
 from askback.client.connect import connect
 from askback.errors import Invalid
 
@@ -16,7 +16,10 @@ def mcp(
         Path | None, typer.Option(metavar="DIR", help="Let `explain` search this working tree.", readable=False)
     ] = None,
 ) -> None:
-    """Serve askback's tools to a coding agent, over MCP on standard input and output."""
+    """Serve askback's tools to a coding agent, over MCP.
+
+    It speaks on standard input and output.
+    """
     from askback.mcp_server.tools import tool_server
 
     if repo and not repo.is_dir():

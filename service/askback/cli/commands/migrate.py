@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import progress, show
 
 app = typer.Typer()
 
@@ -15,8 +17,10 @@ def migrate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring the database up to this version, or move it from SQLite to PostgreSQL. Stop the servers first."""
-    from askback.cli.screen import progress, show
+    """Upgrade the database, or move it to PostgreSQL.
+
+    Alone, it brings the database up to this version. Stop the servers first.
+    """
     from askback.service import open_service
     from askback.settings import read_settings
     from askback.telemetry.logs import configure_logs

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
 from askback.errors import Unavailable
 from askback.plain import printable
 
@@ -11,7 +12,7 @@ app = typer.Typer()
 
 @app.command("open", epilog=examples("askback open", "askback open --port 8080 --no-browser"))
 def open_console(
-    port: Annotated[int, typer.Option(min=1, max=65535, help="Of your own server, without a team's.")] = 8470,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Where your own `askback server` listens.")] = 8470,
     browser: Annotated[bool, typer.Option(help="Open the link, as well as printing it.")] = True,
     as_json: AsJson = False,
 ) -> None:

@@ -2,7 +2,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import show
+from askback.cli.views.agents import projects_view
 from askback.home import home_path, make_home
 
 app = typer.Typer(name="projects")
@@ -12,7 +15,7 @@ Folder = Annotated[str, typer.Argument(help="A folder or a quoted pattern. It co
 
 @app.callback(invoke_without_command=True, epilog=examples("askback projects", "askback projects deny ~/clients"))
 def projects(context: typer.Context, as_json: AsJson = False) -> None:
-    """List or change the projects whose sessions may be captured."""
+    """List or change the projects that may be captured."""
     if context.invoked_subcommand is None:
         _show(as_json)
 
@@ -25,7 +28,10 @@ def allow(folder: Folder, as_json: AsJson = False) -> None:
 
 @app.command(epilog=examples("askback projects deny ~/clients", "askback projects deny '*/secret-*'"))
 def deny(folder: Folder, as_json: AsJson = False) -> None:
-    """Never capture a project, even inside an allowed one. What was captured before stays."""
+    """Never capture a project, even inside an allowed one.
+
+    What was captured before stays.
+    """
     _change(folder, "deny", as_json)
 
 
@@ -45,13 +51,8 @@ def _change(folder: str, to: Literal["allow", "deny"] | None, as_json: bool) -> 
 def _show(as_json: bool) -> None:
     from askback.agents.projects import load_projects
 
-    rules = load_projects(home_path())
+    rules = load_projects(home_path()).model_dump()
     if as_json:
-        print_json(rules.model_dump())
-        return
-    from askback.cli.screen import show, text
-
-    lines = [text(f"allow  {rule}", "green") for rule in rules.allow]
-    lines += [text(f"deny   {rule}", "red") for rule in rules.deny]
-    others = "No other project is captured." if rules.allow else f"Every {'other ' * bool(lines)}project is captured."
-    show(*lines, text(others, "dim"))
+        print_json(rules)
+    else:
+        show(*projects_view(rules))

@@ -1,11 +1,12 @@
-import io
-import sys
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_exactly, print_json
+from askback.cli.screen import show
+from askback.cli.views.rates import rates_view
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -27,24 +28,18 @@ def rates(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print all of the team's tables for a spreadsheet.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show your own counts and, to a lead or an admin, the team's rates. Nothing is ever shown by person."""
+    """Show your own counts and, to a lead, the team's rates.
+
+    An admin sees the team's too. Nothing is ever shown by person.
+    """
     if as_csv and as_json:
         raise typer.BadParameter("Choose one of --csv and --json.")
     with connect() as client:
         if as_csv:
-            _print_exactly(client.call("GET", "/v1/rates.csv", None, weeks=weeks).decode())
+            print_exactly(client.call("GET", "/v1/rates.csv", None, weeks=weeks).decode())
             return
         found = client.get("/v1/rates", weeks=weeks)
     if as_json:
         print_json(found)
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.rates import rates_view
-
-    show(*rates_view(found, [grouping.replace("-", "_") for grouping in by or [Grouping.RECIPE]]))
-
-
-def _print_exactly(sheet: str) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")  # Whatever the platform would choose.
-    sys.stdout.write(sheet)
+    else:
+        show(*rates_view(found, [grouping.replace("-", "_") for grouping in by or [Grouping.RECIPE]]))

@@ -1,18 +1,18 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Failed, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import Failed, print_exactly, print_json
+from askback.cli.screen import show, warn
+from askback.cli.views.recipes import now_active, placed, recipe_diff_view, recipe_view, recipes_view, titled
 from askback.client.connect import connect, segment
 from askback.errors import NotFound
 from askback.plain import printable
 from askback.recipes.files import BUILT_IN, built_in_files, named_or_read, write_folder
 
-app = typer.Typer(
-    name="recipe", help="Choose and edit what shapes a run: models, prompts and settings.", no_args_is_help=True
-)
+app = typer.Typer(name="recipe", help="Choose and edit the models, prompts and settings in use.", no_args_is_help=True)
 
 _WHICH = f"{', '.join(BUILT_IN)}, an id, `active`, or a folder."
 NameOrDir = Annotated[str, typer.Argument(metavar="NAME_OR_DIR", help=_WHICH)]
@@ -20,17 +20,17 @@ NameOrDir = Annotated[str, typer.Argument(metavar="NAME_OR_DIR", help=_WHICH)]
 
 @app.command(epilog=examples("askback recipe activate anthropic", "askback recipe activate ./my-recipe"))
 def activate(recipe: NameOrDir, as_json: AsJson = False) -> None:
-    """Read new sessions with this recipe. Only this starts sending code to a model; a key alone never does."""
+    """Read new sessions with this recipe.
+
+    Only this starts sending code to a model; a key alone never does.
+    """
     with connect() as client:
         active = client.post("/v1/recipes/active", {"recipe": named_or_read(recipe)})
     if as_json:
         print_json({field: active[field] for field in ("id", "name", "backend", "warnings")})
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.recipes import now_active, warn
-
-    show(now_active(active))
-    warn(active["warnings"])
+    else:
+        show(now_active(active))
+        warn(active["warnings"])
 
 
 @app.command(epilog=examples("askback recipe export anthropic ./my-recipe", "askback recipe export active ./current"))
@@ -48,44 +48,36 @@ def export(
     write_folder(folder, files)
     if as_json:
         print_json({"folder": str(folder), "files": sorted(files)})
-        return
-    from askback.cli.screen import show
-
-    show(f"Wrote {', '.join(sorted(files))} in {folder}.")
+    else:
+        show(f"Wrote {', '.join(sorted(files))} in {folder}.")
 
 
 @app.command(epilog=examples("askback recipe validate ./my-recipe"))
 def validate(recipe: NameOrDir, as_json: AsJson = False) -> None:
-    """Find every fault in a recipe, with its file and line. Nothing is stored or spent."""
-    from askback.cli.screen import show
-    from askback.cli.views.recipes import placed, titled, warn
+    """Find every fault in a recipe, with its file and line.
 
+    Nothing is stored or spent.
+    """
     with connect() as client:
         found = client.post("/v1/recipe-checks", {"recipe": named_or_read(recipe)})
     if not found["valid"]:
         raise Failed("\n".join(map(placed, found["faults"])), found)
     if as_json:
         print_json(found)
-        return
-    show(f"{titled(found['recipe'])} is valid.")
-    warn(map(placed, found["warnings"]))
+    else:
+        show(f"{titled(found['recipe'])} is valid.")
+        warn(map(placed, found["warnings"]))
 
 
 @app.command("list", epilog=examples("askback recipe list"))
 def list_(as_json: AsJson = False) -> None:
     """List the stored recipes, and who activated which."""
     with connect() as client:
-        found = client.get("/v1/recipes")
-        while cursor := found.pop("next_cursor"):
-            page = client.get("/v1/recipes", cursor=cursor)
-            found = page | {"items": found["items"] + page["items"]}
+        found = client.get_all("/v1/recipes")
     if as_json:
         print_json(found)
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.recipes import listing
-
-    show(*listing(found))
+    else:
+        show(*recipes_view(found))
 
 
 @app.command("show", epilog=examples("askback recipe show", "askback recipe show anthropic --file prompts/draft.md"))
@@ -102,12 +94,9 @@ def show_(
     if as_json:
         print_json(found if file is None else {"file": file, "text": found["files"][file]})
     elif file is not None:
-        sys.stdout.write(printable(found["files"][file]))
+        print_exactly(printable(found["files"][file]))
     else:
-        from askback.cli.screen import show
-        from askback.cli.views.recipes import described, warn
-
-        show(*described(found))
+        show(*recipe_view(found))
         warn(found["warnings"])
 
 
@@ -117,14 +106,14 @@ def diff(
     second: Annotated[str | None, typer.Argument(metavar="[NAME_OR_DIR]", help=_WHICH)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what differs between two recipes or, given one, how it differs from the active one."""
+    """Show what differs between two recipes.
+
+    Given one, it shows how that differs from the active one.
+    """
     before, after = ("active", first) if second is None else (first, second)
     with connect() as client:
         found = client.post("/v1/recipe-diffs", {"before": named_or_read(before), "after": named_or_read(after)})
     if as_json:
         print_json(found)
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.recipes import differences
-
-    show(*differences(found))
+    else:
+        show(*recipe_diff_view(found))

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import examples, print_json
+from askback.cli.options import examples
+from askback.cli.output import print_json
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -19,7 +20,10 @@ def record(
     objection: Annotated[str | None, typer.Option(help="With --wrong: what is wrong.")] = None,
     _: Annotated[bool, typer.Option("--json", help="The output is always JSON.")] = False,
 ) -> None:
-    """Answer a probe, and print the result as JSON. An answer can be repeated but not changed."""
+    """Answer a probe, and print the result as JSON.
+
+    An answer can be repeated but not changed.
+    """
     if [pick is not None, skip, wrong].count(True) != 1:
         raise typer.BadParameter("Give exactly one of --pick, --skip and --wrong.")
     if objection is not None and not wrong:

@@ -1,18 +1,28 @@
 import math
-import sys
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Failed, Json, examples, print_json
+from askback.cli.flows.following import fell_short, follow_replay
+from askback.cli.options import AsJson, examples
+from askback.cli.output import Failed, Json, print_exactly, print_json
+from askback.cli.screen import prose, show, warn
+from askback.cli.views.replay_report import diff_as_markdown
+from askback.cli.views.replays import (
+    case_view,
+    diff_view,
+    replay_plan_view,
+    replays_view,
+    status_line,
+    switch_view,
+    what_next,
+)
 from askback.client.connect import Client, connect, segment
 from askback.recipes.files import named_or_read
 
-app = typer.Typer(
-    name="replay", help="Try another recipe on stored sessions, before anyone sees it.", no_args_is_help=True
-)
+app = typer.Typer(name="replay", help="Try a recipe on stored sessions, before anyone sees it.", no_args_is_help=True)
 
 
 class Verdict(StrEnum):
@@ -32,7 +42,7 @@ Budget = Annotated[
     float | None,
     typer.Option(metavar="USD", min=0, callback=_number, help="The most that the replay may spend in all."),
 ]
-Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="As YYYY-MM-DD, in UTC.")]
+_DAY = ["%Y-%m-%d"]
 
 
 @app.command(epilog=examples("askback replay run ./mine", "askback replay run ./mine --control 50 --go --budget 5"))
@@ -40,21 +50,25 @@ def run(
     recipe: Annotated[str, typer.Argument(metavar="NAME_OR_DIR", help="A built-in recipe, an id, or a folder.")],
     go: Annotated[bool, typer.Option("--go", help="Run it. Without this, only the count and cost are shown.")] = False,
     budget: Budget = None,
-    since: Day = None,
-    until: Day = None,
+    since: Annotated[
+        datetime | None,
+        typer.Option(formats=_DAY, metavar="DAY", help="Captured on this day or later, as YYYY-MM-DD in UTC."),
+    ] = None,
+    until: Annotated[
+        datetime | None, typer.Option(formats=_DAY, metavar="DAY", help="Captured on this day or earlier.")
+    ] = None,
     from_recipe: Annotated[str | None, typer.Option(help="Only sessions read with this recipe: a name or id.")] = None,
-    verdict: Annotated[Verdict | None, typer.Option(help="Only sessions that ended so.")] = None,
+    verdict: Annotated[Verdict | None, typer.Option(help="Only sessions with this verdict.")] = None,
     sample: Annotated[int | None, typer.Option(min=1, help="Only so many, drawn at random.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same sample.")] = 0,
     control: Annotated[int, typer.Option(min=0, help="Rerun the old recipe on so many, to measure noise.")] = 0,
     reuse: Annotated[bool, typer.Option(help="Take the stored reply to a request that has not changed.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Run a recipe in shadow over stored sessions. No queue and no live rate changes."""
-    from askback.cli.screen import show
-    from askback.cli.views.recipes import warn
-    from askback.cli.views.replays import plan_view
+    """Run a recipe in shadow over stored sessions.
 
+    No queue and no live rate changes.
+    """
     proposal = {
         "recipe": named_or_read(recipe),
         "budget_usd": budget,
@@ -70,7 +84,7 @@ def run(
     with connect() as client:
         plan = client.post("/v1/replays" if go else "/v1/replay-plans", proposal)
         if not as_json:
-            show(*plan_view(plan))
+            show(*replay_plan_view(plan))
             warn(plan["warnings"])
         if go:
             _see_through(client, plan["replay_id"], plan, as_json)
@@ -82,7 +96,10 @@ def run(
 
 @app.command(epilog=examples("askback replay resume 3f9c1a7be024", "askback replay resume 3f9c1a7be024 --budget 10"))
 def resume(id: Id, budget: Budget = None, as_json: AsJson = False) -> None:
-    """Go on with a replay that was interrupted, cancelled or out of budget. No finished stage is paid for again."""
+    """Go on with a replay that stopped short.
+
+    It may have been interrupted, cancelled or out of budget. No finished stage is paid for again.
+    """
     with connect() as client:
         client.post(f"/v1/replays/{segment(id)}/resume", {"budget_usd": budget})
         _see_through(client, id, {}, as_json)
@@ -91,9 +108,6 @@ def resume(id: Id, budget: Budget = None, as_json: AsJson = False) -> None:
 @app.command(epilog=examples("askback replay cancel 3f9c1a7be024"))
 def cancel(id: Id, as_json: AsJson = False) -> None:
     """Stop a replay. What is finished can still be compared."""
-    from askback.cli.screen import show
-    from askback.cli.views.replays import status_line
-
     with connect() as client:
         status = client.post(f"/v1/replays/{segment(id)}/cancel")
     if as_json:
@@ -104,21 +118,16 @@ def cancel(id: Id, as_json: AsJson = False) -> None:
 
 @app.command("list", epilog=examples("askback replay list"))
 def list_(
-    cursor: Annotated[int | None, typer.Option(min=0, help="The `next_cursor` of the page before.")] = None,
+    cursor: Annotated[int | None, typer.Option(min=0, help="Where to go on, as the page before says.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the latest replays, with how far each has come and what it has spent."""
-    from askback.cli.screen import show
-    from askback.cli.views.replays import list_view
-
+    """List the latest replays, with their progress and cost."""
     with connect() as client:
         found = client.get("/v1/replays", cursor=cursor)
     if as_json:
         print_json(found)
-        return
-    show(list_view(found["items"]))
-    if found["next_cursor"]:
-        show(f"For more, add --cursor {found['next_cursor']}.")
+    else:
+        show(*replays_view(found))
 
 
 @app.command(epilog=examples("askback replay diff 3f9c1a7be024", "askback replay diff ID --markdown --threshold 5"))
@@ -132,16 +141,12 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Compare the candidate with what really happened."""
-    from askback.cli.screen import show
-    from askback.cli.views.replay_report import markdown
-    from askback.cli.views.replays import diff_view
-
     if as_markdown and as_json:
         raise typer.BadParameter("Choose one of --markdown and --json.")
     with connect() as client:
         found = client.get(f"/v1/replays/{segment(id)}/diff")
     if as_markdown:
-        sys.stdout.write(markdown(found))
+        print_exactly(diff_as_markdown(found))
     elif not as_json:
         show(*diff_view(found))
     if threshold is not None and (found["unfinished"] or not found["compared"]):
@@ -160,9 +165,6 @@ def case(
     as_json: AsJson = False,
 ) -> None:
     """Read one case side by side."""
-    from askback.cli.screen import show
-    from askback.cli.views.replays import case_view
-
     with connect() as client:
         found = client.get(f"/v1/replays/{segment(id)}/cases/{number}", purpose=purpose)
     if as_json:
@@ -186,51 +188,27 @@ def promote(
 
 @app.command(epilog=examples("askback replay rollback 3f9c1a7be024"))
 def rollback(id: Id, as_json: AsJson = False) -> None:
-    """Undo a promotion: the earlier recipe comes back, and so do its probes where the new ones were never shown."""
+    """Undo a promotion.
+
+    The earlier recipe comes back, and so do its probes where the new ones were never shown.
+    """
     with connect() as client:
         _show_switch(client.post(f"/v1/replays/{segment(id)}/rollback"), as_json)
 
 
 def _see_through(client: Client, id: str, plan: Json, as_json: bool) -> None:
-    from askback.cli.flows.following import follow
-    from askback.cli.screen import prose, show
-    from askback.cli.views.replays import status_line
-
-    status = follow(client, id)
-    if advice := _advice(status):
-        raise Failed(f"{status_line(status)} {advice}", plan | status)
+    status = follow_replay(client, id)
+    if fell_short(status):
+        raise Failed(f"{status_line(status)} {what_next(status)}", plan | status)
     if as_json:
         print_json(plan | status)
-    elif status["errors"]:
-        show(status_line(status), prose(_about_errors(id)))
     else:
-        show(status_line(status), prose(f"`askback replay diff {id}` shows what changed."))
-
-
-def _advice(status: Json) -> str | None:
-    resume = f"askback replay resume {status['replay_id']}"
-    if status["state"] == "out_of_budget":
-        return f"`{resume} --budget USD` raises the total and goes on."
-    if status["waiting_for"]:
-        return f"It waits until {status['waiting_until']} ({status['waiting_for']}). Then `{resume}` goes on."
-    if status["state"] in ("starting", "running", "cancelled"):
-        return f"`{resume}` goes on with it."
-    if status["errors"] == status["runs"]:
-        return _about_errors(status["replay_id"])
-    return None
-
-
-def _about_errors(id: str) -> str:
-    return f"`askback replay diff {id}` names the errors, and `askback replay resume {id}` tries again."
+        show(status_line(status), prose(what_next(status)))
 
 
 def _show_switch(switched: Json, as_json: bool) -> None:
-    from askback.cli.screen import show
-    from askback.cli.views.recipes import warn
-    from askback.cli.views.replays import switch_view
-
     if as_json:
         print_json(switched)
-        return
-    show(*switch_view(switched))
-    warn(switched["warnings"])
+    else:
+        show(*switch_view(switched))
+        warn(switched["warnings"])

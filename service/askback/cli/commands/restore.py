@@ -4,15 +4,19 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import progress, show, text, when
 
 app = typer.Typer()
 
 
 @app.command(epilog=examples("askback restore askback-2026-03-02.backup"))
 def restore(file: Annotated[Path, typer.Argument(help="From `askback backup`.")], as_json: AsJson = False) -> None:
-    """Load a backup into an empty database of either kind, and repeat the erasures that were made since."""
-    from askback.cli.screen import progress, show, text, when
+    """Load a backup into an empty database of either kind.
+
+    The erasures that were made since the backup are repeated.
+    """
     from askback.settings import read_settings
     from askback.telemetry.logs import configure_logs
     from askback.upkeep import backups

@@ -2,7 +2,10 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Json, examples, print_json
+from askback.cli.options import AsJson, Limit, examples
+from askback.cli.output import print_json
+from askback.cli.screen import progress, show
+from askback.cli.views.operations import failed_runs_view
 from askback.client.connect import connect, segment
 
 app = typer.Typer(name="runs", epilog=examples("askback runs", "askback runs retry --all"))
@@ -11,10 +14,13 @@ app = typer.Typer(name="runs", epilog=examples("askback runs", "askback runs ret
 @app.callback(invoke_without_command=True)
 def runs(
     context: typer.Context,
-    limit: Annotated[int, typer.Option(min=1, max=200, help="How many to list.")] = 20,
+    limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:
-    """List the runs that ended in error, and count those that are unfinished. For admins."""
+    """List or retry the runs that ended in error. For admins.
+
+    The list also counts the runs that are unfinished.
+    """
     if context.invoked_subcommand:
         return
     with connect() as client:
@@ -22,7 +28,7 @@ def runs(
     if as_json:
         print_json(failed)
     else:
-        _show(failed)
+        show(*failed_runs_view(failed))
 
 
 @app.command(epilog=examples("askback runs retry RUN", "askback runs retry --all"))
@@ -31,9 +37,10 @@ def retry(
     everything: Annotated[bool, typer.Option("--all", help="Every failed run.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Try failed runs again, under the recipe that is active now. Under the same one, finished stages stand."""
-    from askback.cli.screen import progress, show
+    """Try failed runs again, under the active recipe.
 
+    If that is the recipe that they failed under, their finished stages stand.
+    """
     if bool(run) == everything:
         raise typer.BadParameter("Give either a run or --all.")
     with connect() as client, progress("Retrying") as report:
@@ -45,19 +52,3 @@ def retry(
         print_json(retried)
     else:
         show(f"Runs retried: {len(retried['runs']):,}. `askback runs` lists any that fail again.")
-
-
-def _show(failed: Json) -> None:
-    from askback.cli.screen import show, table, text, when
-
-    show(f"Unfinished: {_counts(failed['unfinished'])}.", f"Failed: {_counts(failed['by_code'])}.")
-    if not failed["items"]:
-        return
-    listed = table("Run", "Lane", "Failed", "Why")
-    for run in failed["items"]:
-        listed.add_row(text(run["id"]), text(run["lane"]), when(run["failed_at"]), text(run["reason"]))
-    show("", listed, "", text("`askback runs retry --all` tries them again.", "dim"))
-
-
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())) or "none"

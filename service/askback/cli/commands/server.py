@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import examples
+from askback.cli.options import examples
 
 app = typer.Typer()
 
@@ -15,7 +15,10 @@ def server(
         int, typer.Option(min=0, max=1024, help="Runs to work on at once. 0 leaves them to workers.")
     ] = 4,
 ) -> None:
-    """Serve the API and work through runs, until stopped."""
+    """Serve the API and the web console, until stopped.
+
+    It works through runs too, so a small team needs no worker.
+    """
     from askback.api.server import serve
     from askback.upkeep.daemon import open_daemon
 

@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import prose, show, when
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -17,7 +19,10 @@ def snooze(
     off: Annotated[bool, typer.Option("--off", help="End the snooze now.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Be asked nothing for a while. What is queued is held back, and new sessions bring no questions."""
+    """Be asked nothing for a while.
+
+    What is queued is held back, and new sessions bring no questions.
+    """
     if off and length:
         raise typer.BadParameter("Give a length or --off, not both.")
     hours = _hours(length or "1d")
@@ -26,8 +31,6 @@ def snooze(
     if as_json:
         print_json(pace)
         return
-    from askback.cli.screen import prose, show, when
-
     until = when(pace["snoozed_until"])
     show(prose(f"Snoozed until {until}. `askback snooze --off` ends it." if until else "Questions are not snoozed."))
 

@@ -2,7 +2,10 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Json, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import Json, print_json
+from askback.cli.screen import show
+from askback.cli.views.people import lifetime, tokens_view
 from askback.client.connect import connect, segment
 from askback.client.login import Server, save_login, saved_login, server_in_use
 from askback.client.people import id_of
@@ -21,15 +24,8 @@ def list_tokens(user: User = None, as_json: AsJson = False) -> None:
         page = client.get("/v1/tokens", person=None if user is None else id_of(client, user))
     if as_json:
         print_json(page)
-        return
-    from askback.cli.screen import show, table, text, when
-
-    rows = table("id", "made", "by", "expires", "")
-    for token in page["items"]:
-        state = "expired" if token["expired"] else "in use" if token["in_use"] else ""
-        expires = when(token["expires_at"]) or "never"
-        rows.add_row(text(token["id"]), when(token["created_at"]), text(token["issued_by"]), expires, state)
-    show(rows if page["items"] else "There are no tokens.")
+    else:
+        show(tokens_view(page["items"]))
 
 
 @app.command(epilog=examples("askback token add --days 30", "askback token add --user NAME"))
@@ -38,7 +34,10 @@ def add(
     days: Annotated[int | None, typer.Option(min=1, help="How long it lasts. Default: as long as it may.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make another token, for a second machine or in place of a lost one."""
+    """Make another token, and print it once.
+
+    It may be for a second machine, or in place of a lost one.
+    """
     with connect() as client:
         token = client.post("/v1/tokens", {"person": None if user is None else id_of(client, user), "days": days})
     _reveal(token, as_json)
@@ -48,7 +47,10 @@ def add(
 def rotate(
     id: Annotated[str | None, typer.Argument(help="Default: the token in use.")] = None, as_json: AsJson = False
 ) -> None:
-    """Swap a token for a new one with the same expiry. A saved login follows."""
+    """Swap a token for a new one with the same expiry.
+
+    A saved login follows.
+    """
     server = server_in_use()
     is_saved = server is not None and server == saved_login()
     with connect() as client:
@@ -78,7 +80,7 @@ def expire(
     if as_json:
         print_json(token)
     else:
-        typer.echo(f"Token {token['id']} {_lasts(token)}.")
+        typer.echo(lifetime(token))
 
 
 @app.command(epilog=examples("askback token revoke ID"))
@@ -102,10 +104,4 @@ def _reveal(token: Json, as_json: bool) -> None:
     if as_json:
         print_json(token)
     else:
-        typer.echo(f"Token {token['id']} {_lasts(token)}. It is shown only this once:\n{token['token']}")
-
-
-def _lasts(token: Json) -> str:
-    from askback.cli.screen import when
-
-    return f"lasts until {when(token['expires_at'])}" if token["expires_at"] else "does not expire"
+        typer.echo(f"{lifetime(token)} It is shown only this once:\n{token['token']}")

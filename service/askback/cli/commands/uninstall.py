@@ -2,8 +2,7 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples
-from askback.cli.views.agents import AgentName, report
+from askback.cli.options import AgentName, AsJson, examples
 from askback.home import home_path
 
 app = typer.Typer()
@@ -14,7 +13,11 @@ def uninstall(
     agents: Annotated[list[AgentName] | None, typer.Argument(help="Default: all of them.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take askback's hook and skill out of your coding agents, and stop scanning their sessions."""
+    """Take askback's hook and skill out of your coding agents.
+
+    Their sessions are no longer scanned either. What was captured stays.
+    """
     from askback.agents import installing
+    from askback.cli.flows.installing import report
 
     report(installing.uninstall(home_path(), agents or []), as_json, "What was captured is still there.")

@@ -3,7 +3,10 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Json, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import Json, print_json
+from askback.cli.screen import show
+from askback.cli.views.people import people_view
 from askback.client.connect import connect
 from askback.client.people import id_of
 
@@ -17,7 +20,7 @@ class RoleName(StrEnum):
     ADMIN = "admin"
 
 
-Name = Annotated[str, typer.Argument(help="Kept outside the log, so that it can be erased.")]
+Name = Annotated[str, typer.Argument(help="The person's name. It is kept outside the log, so that it can be erased.")]
 
 
 @app.command(epilog=examples("askback user add NAME", "askback user add NAME --role lead --role auditor --days 90"))
@@ -27,14 +30,15 @@ def add(
     days: Annotated[int | None, typer.Option(min=1, help="How long the token lasts. Default: for ever.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add a person, and print their token. It is shown only this once."""
+    """Add a person, and print their token.
+
+    It is shown only this once.
+    """
     with connect() as client:
         person = client.post("/v1/people", {"name": name, "roles": roles or [], "days": days})
     if as_json:
         print_json(person)
         return
-    from askback.cli.screen import show
-
     show(f"Added {person['name']} as {', '.join(person['roles'])}. Their token, shown only this once:")
     typer.echo(person["token"])  # Rich would fold it in a narrow terminal.
 
@@ -43,21 +47,11 @@ def add(
 def list_people(as_json: AsJson = False) -> None:
     """List everyone, with their roles."""
     with connect() as client:
-        page = client.get("/v1/people")
-        everyone = page["items"]
-        while page["next_cursor"]:
-            page = client.get("/v1/people", cursor=page["next_cursor"])
-            everyone += page["items"]
+        everyone = client.get_all("/v1/people")
     if as_json:
-        print_json({"items": everyone})
-        return
-    from askback.cli.screen import show, table, text
-
-    rows = table("name", "roles", "id", "")
-    for person in everyone:
-        state = "disabled" if person["disabled"] else ""
-        rows.add_row(text(person["name"]), ", ".join(person["roles"]), text(person["id"], "dim"), state)
-    show(rows)
+        print_json(everyone)
+    else:
+        show(people_view(everyone["items"]))
 
 
 @app.command(epilog=examples("askback user roles NAME lead auditor", "askback user roles NAME developer"))
@@ -72,13 +66,16 @@ def roles(
 
 @app.command(epilog=examples("askback user disable NAME"))
 def disable(name: Name, as_json: AsJson = False) -> None:
-    """Shut a person out, and keep all that they have. `askback erase` destroys it."""
+    """Shut a person out, and keep all that they have.
+
+    `askback erase` destroys it.
+    """
     _change(name, {"disabled": True}, as_json)
 
 
 @app.command(epilog=examples("askback user enable NAME"))
 def enable(name: Name, as_json: AsJson = False) -> None:
-    """Let a disabled person in again, with the tokens that they had."""
+    """Let a disabled person in again, with their old tokens."""
     _change(name, {"disabled": False}, as_json)
 
 
@@ -87,7 +84,5 @@ def _change(name: str, change: Json, as_json: bool) -> None:
         person = client.patch(f"/v1/people/{id_of(client, name)}", change)
     if as_json:
         print_json(person)
-        return
-    from askback.cli.screen import show
-
-    show(f"{person['name']}: {', '.join(person['roles'])}{'; disabled' if person['disabled'] else ''}.")
+    else:
+        show(f"{person['name']}: {', '.join(person['roles'])}{'; disabled' if person['disabled'] else ''}.")

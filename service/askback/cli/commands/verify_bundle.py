@@ -3,7 +3,10 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Failed, examples, print_json
+from askback.cli.options import AsJson, Full, examples
+from askback.cli.output import Failed, print_json
+from askback.cli.screen import show
+from askback.cli.views.audit import verified_bundle_view
 
 app = typer.Typer()
 
@@ -12,10 +15,13 @@ app = typer.Typer()
 def verify_bundle(
     file: Annotated[Path, typer.Argument(help="Written by `askback why ID --export FILE`.")],
     key: Annotated[str, typer.Option(metavar="PUBLIC_KEY", help="The log's public key, or a file with it.")],
-    full: Annotated[bool, typer.Option("--full", help="Also show each prompt, request and reply.")] = False,
+    full: Full = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check an evidence bundle, with no server or database, and show what it proves."""
+    """Check an evidence bundle, and show what it proves.
+
+    It needs no server or database.
+    """
     from askback.audit.bundles.bundle import BadBundle, check_bundle
     from askback.audit.proofs.reviewer_files import kept_key
 
@@ -25,18 +31,5 @@ def verify_bundle(
         raise Failed(f"{file} does not verify. {error}", {"ok": False}) from None
     if as_json:
         print_json(checked)
-        return
-    from askback.cli.screen import show, text
-    from askback.cli.views.why import why_view
-
-    show(*why_view(checked["hydration"], full=full), "")
-    verdict = (
-        f"Verified. All of the above was rebuilt from {checked['events']} events and {checked['contents']} contents, "
-        f"which are in the log {checked['origin']} as it stood at {checked['checkpoint_size']:,} events."
-    )
-    show(text(verdict, "bold green"))
-    if checked["hydration"]["withheld"]:
-        show(text("Only what stands under Withheld is the server's own word.", "yellow"))
-    if checked["only_signed"]:
-        places = ", ".join(checked["only_signed"])
-        show(text(f"The file says more than the above, or says it in other words. Only signed: {places}.", "yellow"))
+    else:
+        show(*verified_bundle_view(checked, full=full))

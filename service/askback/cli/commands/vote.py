@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.options import AsJson, examples
+from askback.cli.output import print_json
+from askback.cli.screen import show
 from askback.client.connect import connect
 
 app = typer.Typer()
@@ -20,12 +22,13 @@ def vote(
     worth: Annotated[Worth, typer.Argument(metavar="yes|no", help="Was it worth asking?", case_sensitive=False)],
     as_json: AsJson = False,
 ) -> None:
-    """Say whether a question was worth asking. Votes are counted for the recipe that wrote it."""
+    """Say whether a probe was worth asking.
+
+    Votes are counted for the recipe that wrote it.
+    """
     with connect() as client:
         voted = client.post(f"/v1/probes/{probe}/vote", {"useful": worth is Worth.YES})
     if as_json:
         print_json(voted)
-        return
-    from askback.cli.screen import show
-
-    show(f"Probe {probe} counts as {'worth' if voted['useful'] else 'not worth'} asking.")
+    else:
+        show(f"Probe {probe} counts as {'worth' if voted['useful'] else 'not worth'} asking.")

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from askback.cli.output import AsJson, Failed, examples, print_json
-from askback.cli.views.agents import AgentName
+from askback.cli.options import AgentName, AsJson, examples
+from askback.cli.output import Failed, print_json
+from askback.cli.screen import show, text
 from askback.home import home_path, make_home
 
 if TYPE_CHECKING:
@@ -29,15 +30,16 @@ def watch(
     ] = 30,
     as_json: AsJson = False,
 ) -> None:
-    """Send what hooks left waiting, and capture the sessions that they missed, until stopped."""
+    """Capture the sessions that hooks missed, until stopped.
+
+    It also sends what hooks left waiting.
+    """
     from askback.agents.watched import start_watching, watched
-    from askback.cli.screen import console, text
 
     home = make_home(home_path())
     if not watched(home):
         for agent in AgentName:
             start_watching(home, agent.value)
-    screen = console(stderr=not once)
     if once:
         result = _pass(home, quiet, retry=True)
         if result.blocked:
@@ -45,15 +47,15 @@ def watch(
         if as_json:
             print_json(asdict(result))
         else:
-            screen.print(text(_told(result)))
+            show(_told(result))
         return
-    screen.print(text(f"Watching {', '.join(watched(home))}. Ctrl-C stops.", "dim"))
+    show(text(f"Watching {', '.join(watched(home))}. Ctrl-C stops.", "dim"), stderr=True)
     sent, blocked = 0, None
     with suppress(KeyboardInterrupt):
         for number in count():
             result = _pass(home, quiet, retry=number % max(_SECONDS_BETWEEN_RETRIES // interval, 1) == 0)
             if result.sent or result.blocked != blocked:
-                screen.print(text(f"{time.strftime('%H:%M')}  {result.blocked or _told(result)}"))
+                show(f"{time.strftime('%H:%M')}  {result.blocked or _told(result)}", stderr=True)
             sent, blocked = sent + result.sent, result.blocked
             time.sleep(interval)
     if as_json:

@@ -1,10 +1,15 @@
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from askback.cli.output import AsJson, examples, print_json
+from askback.cli.flows.exporting import export_bundle
+from askback.cli.options import AsJson, Full, examples
+from askback.cli.output import print_json, print_note
+from askback.cli.screen import show
+from askback.cli.views.audit import exported_bundle_view
+from askback.cli.views.inquiries import inquiry_view
+from askback.cli.views.why import why_view
 from askback.client.connect import Query, connect, segment
 
 app = typer.Typer()
@@ -26,7 +31,7 @@ def why(
     proposal: Annotated[str | None, typer.Option(metavar="ID", help="Trace an edit of `corrections propose`.")] = None,
     purpose: Annotated[str | None, typer.Option(help="Auditors: why you open someone else's. They see it.")] = None,
     export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an evidence bundle instead.")] = None,
-    full: Annotated[bool, typer.Option("--full", help="Also show each prompt, request and reply.")] = False,
+    full: Full = False,
     as_json: AsJson = False,
 ) -> None:
     """Show why a probe was asked, or why a session led to none."""
@@ -37,14 +42,9 @@ def why(
     if revision is not None and session is None:
         raise typer.BadParameter("--revision goes only with --session.")
     [(kind, id)] = named.items()
-    if kind in ("explanation", "proposal"):
-        if export:
-            raise typer.BadParameter("--export goes only with a probe, a session or a run.")
-        from askback.cli.views.inquiries import show_trace
-
-        with connect() as client:
-            show_trace(client, "proposal" if proposal else "explanation", id, as_json, full=full, purpose=purpose)
-        return
+    is_inquiry = kind in ("explanation", "proposal")
+    if export and is_inquiry:
+        raise typer.BadParameter("--export goes only with a probe, a session or a run.")
     path = f"/v1/{kind}s/{segment(id)}"
     if export:
         _export(path, export, as_json, revision=revision, purpose=purpose)
@@ -53,32 +53,16 @@ def why(
         hydration = client.get(f"{path}/hydrate", revision=revision, purpose=purpose)
     if as_json:
         print_json(hydration)
-        return
-    from askback.cli.screen import show
-    from askback.cli.views.why import why_view
-
-    show(*why_view(hydration, full=full))
+    else:
+        show(*(inquiry_view if is_inquiry else why_view)(hydration, full=full))
 
 
 def _export(path: str, file: Path, as_json: bool, **query: Query) -> None:
-    from askback.agents.saving import save
-    from askback.audit.proofs.witness import Witness
-    from askback.cli.notes import print_note
-    from askback.cli.screen import show
-
-    witness = Witness()
     with connect() as client:
-        exported = client.get(f"{path}/bundle", **query)
-        bundle, public_key = exported["bundle"], exported["public_key"]
-        save(file, f"{json.dumps(bundle, indent=1, ensure_ascii=False)}\n".encode())
-        witness.see(client, bundle["checkpoint"], public_key)
+        exported = export_bundle(client, path, file, **query)
+    bundle, public_key = exported["bundle"], exported["public_key"]
     if as_json:
         print_json({**bundle["hydration"], "bundle": str(file), "public_key": public_key})
-        return
-    show(f"Wrote {file}, with {len(bundle['events'])} events and {len(bundle['contents'])} contents.")
-    if bundle["withheld_stages"]:
-        show("It leaves out whatever could give away a probe that is waiting for you.")
     else:
-        show("Whoever has it can read the session's redacted transcript.")
-    show("`askback verify-bundle FILE --key PUBLIC_KEY` checks it anywhere. The log's public key:")
-    print_note(f"{public_key}\n")
+        show(*exported_bundle_view(bundle, file))
+        print_note(f"{public_key}\n")

@@ -3,14 +3,17 @@ from typing import Annotated
 
 import typer
 
-from askback.cli.output import examples
+from askback.cli.options import examples
 
 app = typer.Typer()
 
 
 @app.command(epilog=examples("askback worker", "askback worker --concurrency 16"))
 def worker(concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Runs to work on at once.")] = 8) -> None:
-    """Work through runs and do the upkeep, until stopped. Any number of workers may share a database."""
+    """Work through runs and do the upkeep, until stopped.
+
+    Any number of workers may share a database.
+    """
     from askback.fleet.worker import on_signal, working
     from askback.telemetry.logs import log
     from askback.upkeep.daemon import open_daemon

@@ -1,1 +1,1 @@
-"""What takes a command more than one call: waiting, following and talking to the person."""
+"""The work behind commands that take more than a call or two. The rules stay with the use cases."""

@@ -4,23 +4,20 @@ import sys
 from string import ascii_lowercase
 
 import typer
-from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
 
 from askback.cli.output import Json
-from askback.cli.screen import prose, show, text
+from askback.cli.screen import show, text
 from askback.cli.serving import next_probe
+from askback.cli.views.probes import hint_view, question_view, result_view
 from askback.client.connect import connect
 
-_STYLES = {"passed": "bold green", "failed": "bold yellow"}
 _VOTES = {"y": True, "n": False}
 
 
 def ask() -> None:
     with connect() as client:
         probe = next_probe(client)
-        show(question_view(probe))
+        show(*question_view(probe))
         if not probe["pending"]:
             return
         try:
@@ -29,34 +26,10 @@ def ask() -> None:
             show("", text("Nothing was recorded. The question will wait.", "dim"))
             return
         graded = client.post(f"/v1/probes/{probe['probe_id']}/answer", answer)
-        show("", _result_view(probe, graded), "")
+        show("", *result_view(probe, graded), "")
         if graded["outcome"] in ("passed", "failed") and (useful := _read_vote()) is not None:
             client.post(f"/v1/probes/{probe['probe_id']}/vote", {"useful": useful})
-        show(_hint(probe, graded))
-
-
-def question_view(probe: Json) -> RenderableType:
-    if not probe["pending"]:
-        return prose(probe["note"])
-    heading = f"{probe['topic']}  ·  probe {probe['probe_id']}"
-    if probe.get("follows"):
-        heading += f"  ·  coming back to probe {probe['follows']}"
-    parts: list[RenderableType] = [text(heading, "dim"), ""]
-    if excerpt := probe["excerpt"]:
-        parts += [excerpt_view(excerpt), ""]
-    return Group(*parts, prose(probe["question"], "bold"), "", options_view(probe["options"]), "")
-
-
-def excerpt_view(excerpt: Json) -> RenderableType:
-    return Padding.indent(text(f"{excerpt['line'] or ''} │ ", "dim") + text(excerpt["code"], "cyan"), 2)
-
-
-def options_view(options: list[str], notes: dict[str, str] | None = None) -> RenderableType:
-    grid = Table.grid(padding=(0, 2))
-    for letter, option in zip(ascii_lowercase, options, strict=False):
-        note = (notes or {}).get(letter)
-        grid.add_row(text(letter, "bold"), prose(option) + text(f"  ← {note}" if note else "", "bold green"))
-    return Padding.indent(grid, 2)
+        show(hint_view(probe, graded))
 
 
 def _read_answer(letters: str) -> Json:
@@ -83,23 +56,3 @@ def _read_vote() -> bool | None:
     key = typed.strip().lower()  # Over a slow link, a key and the Enter after it arrive as one.
     sys.stdout.write(f"{key if key in _VOTES else ''}\n")
     return _VOTES.get(key)
-
-
-def _result_view(probe: Json, graded: Json) -> RenderableType:
-    headline = text(graded["headline"], _STYLES.get(graded["outcome"], "bold"))
-    if not (key := graded["key"]):
-        return headline
-    answer = prose(f" The answer is {key}: {probe['options'][ascii_lowercase.index(key)]}")
-    return Group(text("") + headline + answer, "", prose(graded["explanation"]))
-
-
-def _hint(probe: Json, graded: Json) -> RenderableType:
-    id = probe["probe_id"]
-    hint = f"`askback why {id}` shows why you were asked."
-    if graded["outcome"] == "failed":
-        hint += f" If the key is wrong, `askback dispute {id}`."
-    elif graded["outcome"] == "skipped":
-        hint += f" `askback mute {id}` stops questions about this."
-    if graded["next"]["pending"]:
-        hint += f" {graded['next']['waiting']} more waiting."
-    return prose(hint, "dim")

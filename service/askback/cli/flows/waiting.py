@@ -1,10 +1,12 @@
 """Waits for a session's verdict, for as long as its run is getting somewhere."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from askback.cli.output import Json
 from askback.client.connect import Client
+from askback.errors import Gone
 
 PATIENCE_SECONDS = 60
 """How long a run may go without finishing a stage. A call that this process is making ends at its own timeout."""
@@ -43,6 +45,13 @@ def holds_up_others(status: Json) -> bool:
 def without_waiting(client: Client, session: str) -> Json:
     status = client.get(f"/v1/sessions/{session}")
     return status if status["verdict"] else _unfinished(status, "Not waited for, since an earlier session is held up.")
+
+
+def retry_failed(client: Client) -> None:
+    """Each of the caller's sessions that ended in error, in turn."""
+    for failed in client.get("/v1/capture")["failed"]:
+        with suppress(Gone):
+            wait_for_verdict(client, client.post(f"/v1/sessions/{failed['id']}/retry")["id"])
 
 
 def _seconds_to_retry(status: Json) -> float:

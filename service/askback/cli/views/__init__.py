@@ -1,1 +1,1 @@
-"""Draws what the routes answer, one module for each subject."""
+"""What answers look like, by subject. A view returns parts for `screen.show`, and calls nothing."""

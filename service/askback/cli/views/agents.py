@@ -1,37 +1,37 @@
-"""What `install` and `uninstall` share: the agents' names, and the report of what changed."""
+"""The coding agents on this machine: their hooks, their health, and the projects that may be captured."""
 
-from collections.abc import Sequence
-from enum import StrEnum
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
-from askback.cli.output import Failed, print_json
+from askback.cli.output import Json
+from askback.cli.screen import Part, prose, table, text
 
-if TYPE_CHECKING:
-    from askback.agents.installing import Change
-
-_STYLES = {"installed": "green", "removed": "green", "unchanged": "dim", "failed": "bold red"}
+_CHANGE_STYLES = {"installed": "green", "removed": "green", "unchanged": "dim", "failed": "bold red"}
+_CHECK_STYLES = {"broken": "bold red", "unrecognised": "bold red", "warning": "yellow", "quiet": "dim", "ok": "green"}
 
 
-class AgentName(StrEnum):
-    CLAUDE_CODE = "claude-code"
-    CODEX = "codex"
-    PI = "pi"
-    OPENCODE = "opencode"
-    GEMINI = "gemini"
+def changes_view(changes: list[Json], closing: str) -> Iterator[Part]:
+    rows = table("agent", "hook and skill", "in")
+    for each in changes:
+        rows.add_row(text(each["agent"]), text(each["result"], _CHANGE_STYLES[each["result"]]), text(each["path"]))
+    yield from (rows, "")
+    done = [each for each in changes if each["result"] != "failed"]
+    yield from (text(each["note"], "yellow") for each in done if each["note"])
+    if done == changes:
+        yield prose(closing)
 
 
-def report(changes: Sequence["Change"], as_json: bool, closing: str) -> None:
-    result = {"agents": [change.model_dump() for change in changes]}
-    failures = [change.note or "" for change in changes if change.result == "failed"]
-    if not as_json:
-        from askback.cli.screen import prose, show, table, text
+def checks_view(checks: list[Json]) -> Part:
+    rows = table("check", "status", "found")
+    for each in checks:
+        found = prose(each["found"]) + prose(f"\n{each['advice']}" if each["advice"] else "", "dim")
+        rows.add_row(text(each["subject"]), text(each["status"], _CHECK_STYLES[each["status"]]), found)
+    return rows
 
-        rows = table("agent", "hook and skill", "in")
-        for change in changes:
-            rows.add_row(text(change.agent), text(change.result, _STYLES[change.result]), text(change.path))
-        notes = [text(change.note, "yellow") for change in changes if change.note and change.result != "failed"]
-        show(rows, "", *notes, *([] if failures else [prose(closing)]))
-    if failures:
-        raise Failed("\n".join(failures), result)
-    if as_json:
-        print_json(result)
+
+def projects_view(rules: Json) -> Iterator[Part]:
+    yield from (text(f"allow  {rule}", "green") for rule in rules["allow"])
+    yield from (text(f"deny   {rule}", "red") for rule in rules["deny"])
+    if rules["allow"]:
+        yield text("No other project is captured.", "dim")
+    else:
+        yield text("Every other project is captured." if rules["deny"] else "Every project is captured.", "dim")

@@ -1,23 +1,22 @@
-"""Draws scans, lessons and proposals, and walks the developer through a review."""
+"""Scans, lessons and proposals."""
 
-import sys
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
-
-from rich.console import RenderableType
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from askback.cli.output import Json
-from askback.cli.screen import console, prose, table, text
-from askback.corrections.entry import Placed, shortened
-from askback.corrections.suggestions import Suggestion
-from askback.transcripts.redaction import redact
+from askback.cli.screen import Part, prose, table, text
+
+if TYPE_CHECKING:
+    from askback.corrections.suggestions import Suggestion
 
 _STATES = {"watching": "dim", "due": "bold", "addressed": "green", "came_back": "yellow"}
 _DIFF_STYLES = {"+": "green", "@": "cyan"}
 _MOST_LESSONS = 25
 
 
-def scan_view(scan: Json) -> Iterator[RenderableType]:
+def scan_view(scan: Json) -> Iterator[Part]:
+    from askback.corrections.entry import shortened
+
     if scan["retries"]:
         rows = table("session", "turn", "marker", "you said")
         for each in scan["retries"]:
@@ -35,7 +34,19 @@ def scan_view(scan: Json) -> Iterator[RenderableType]:
     yield prose("A heuristic found these, and nothing was stored. `--review` logs the ones that you accept.", "dim")
 
 
-def status_view(status: Json) -> Iterator[RenderableType]:
+def suggestion_view(found: "Suggestion") -> Iterator[Part]:
+    yield from ("", text(f"Session {found.place.session[:8]}, turn {found.place.turn}: {found.place.marker}", "dim"))
+    yield f"Failure:    {found.failure}"
+    yield f"Correction: {found.correction or '(yours to say)'}"
+
+
+def logged_view(logged: Json) -> Iterator[Part]:
+    skipped = f" Skipped, as logged before or forgotten: {logged['skipped']}." if logged["skipped"] else ""
+    yield f"Logged: {len(logged['ids'])}.{skipped}"
+    yield from offer_view(logged) if "proposal" in logged else [_progress(logged["status"])]
+
+
+def status_view(status: Json) -> Iterator[Part]:
     if not status["entries"]:
         yield prose("No corrections yet. Log one with `askback corrections add`, or find them with `scan`.")
         return
@@ -48,16 +59,10 @@ def status_view(status: Json) -> Iterator[RenderableType]:
     yield rows
     if len(status["lessons"]) > _MOST_LESSONS:
         yield text(f"--json lists all {len(status['lessons'])} lessons.", "dim")
-    yield from ("", progress_view(status))
+    yield from ("", _progress(status))
 
 
-def progress_view(status: Json) -> RenderableType:
-    counts = any(lesson["state"] in ("due", "came_back") for lesson in status["lessons"])
-    advice = " `askback corrections propose` can suggest an edit now." if counts else ""
-    return prose(f"Open: {status['open']} of the {status['threshold']} that bring a proposal.{advice}")
-
-
-def offer_view(offer: Json) -> Iterator[RenderableType]:
+def offer_view(offer: Json) -> Iterator[Part]:
     proposal = offer["proposal"]
     if proposal is None:
         yield prose(offer["note"])
@@ -70,36 +75,7 @@ def offer_view(offer: Json) -> Iterator[RenderableType]:
     yield prose(f"{done} `askback why --proposal {proposal['id']}` shows the trace.", "dim")
 
 
-def review(found: Iterable[Suggestion]) -> list[Placed]:
-    """It talks on standard error, which leaves standard output to the result. What was accepted is kept on quitting."""
-    accepted = []
-    try:
-        for each in found:
-            _say("", text(f"Session {each.place.session[:8]}, turn {each.place.turn}: {each.place.marker}", "dim"))
-            _say(text(f"Failure:    {each.failure}"), text(f"Correction: {each.correction or '(yours to say)'}"))
-            choice = _typed("Log it? [y]es, [e]dit, [q]uit, or Enter to pass: ").lower()[:1]
-            if choice == "q":
-                break
-            failure, correction = each.failure, each.correction
-            if choice == "e":
-                failure = _typed("Failure (Enter keeps it): ") or failure
-            if choice == "e" or (choice == "y" and not correction):
-                correction = _typed("Correction: ") or correction
-            if choice in ("y", "e") and correction:
-                accepted.append(each.accepted(failure, correction, datetime.now(UTC)))
-    except (EOFError, KeyboardInterrupt):
-        _say("")
-    return accepted
-
-
-def _say(*parts: RenderableType) -> None:
-    for part in parts:
-        console(stderr=True).print(part)
-
-
-def _typed(prompt: str) -> str:
-    console(stderr=True).print(prompt, end="")
-    line = sys.stdin.readline()
-    if not line:
-        raise EOFError
-    return redact(line).strip()
+def _progress(status: Json) -> Part:
+    counts = any(lesson["state"] in ("due", "came_back") for lesson in status["lessons"])
+    advice = " `askback corrections propose` can suggest an edit now." if counts else ""
+    return prose(f"Open: {status['open']} of the {status['threshold']} that bring a proposal.{advice}")

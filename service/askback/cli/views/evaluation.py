@@ -1,11 +1,16 @@
 """An evaluation on the screen: the figures, and then the cases on which the recipe and the label differ."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from askback.cli.output import Json
-from askback.cli.screen import dollars, prose, show, table, text
-from askback.evaluation.report import Result, Scores
+from askback.cli.screen import Part, dollars, prose, table, text
+
+if TYPE_CHECKING:
+    from askback.evaluation.report import Result, Scores
 
 
-def show_estimate(report: Json) -> None:
+def estimate_view(report: Json) -> Iterator[Part]:
     if report["ceiling_usd"] is None:
         advice = "A model of this recipe has no known price, so no budget can hold it. `--go` runs it all the same."
     else:
@@ -13,10 +18,10 @@ def show_estimate(report: Json) -> None:
             f"If every case took every call at its full length, this would cost {dollars(report['ceiling_usd'])}. "
             "`--budget USD` runs it within a limit, and `--go` without one."
         )
-    show(_stamp(report), prose(f"Nothing was run. {advice}"))
+    yield from (_stamp(report), prose(f"Nothing was run. {advice}"))
 
 
-def show_scores(report: Json, scores: Scores, *, every: bool) -> None:
+def scores_view(report: Json, scores: "Scores", *, every: bool) -> Iterator[Part]:
     refusals = ", ".join(f"{gate} {count}" for gate, count in scores.gate_refusals.items())
     figures = table("figure", "result", "from")
     figures.add_row("precision", _share(scores.precision), f"{scores.rightly_asked} of {scores.asked} asked")
@@ -27,12 +32,12 @@ def show_scores(report: Json, scores: Scores, *, every: bool) -> None:
     )
     figures.add_row("errors", str(scores.errors), f"{len(scores.results)} cases run")
     figures.add_row("cost", dollars(scores.cost_usd), f"{scores.calls} calls, {scores.tokens:,} tokens")
-    show(_stamp(report), "", figures)
+    yield from (_stamp(report), "", figures)
     if listed := [result for result in scores.results if every or not result.agrees]:
         rows = table("case", "label", "verdict", "why the label")
         for result in listed:
             rows.add_row(text(result.name), _label(result), text(_verdict(result)), prose(result.why))
-        show("", rows)
+        yield from ("", rows)
 
 
 def _stamp(report: Json) -> str:
@@ -43,11 +48,11 @@ def _share(value: float | None) -> str:
     return "none" if value is None else f"{value:.0%}"
 
 
-def _label(result: Result) -> str:
+def _label(result: "Result") -> str:
     return f"ask, turn {result.expected_turn}" if result.expected == "ask" else "silent"
 
 
-def _verdict(result: Result) -> str:
+def _verdict(result: "Result") -> str:
     if result.verdict == "ask":
         return f"ask, turn {result.turn}: {result.mechanism}"
     return f"{result.verdict}: {result.reason}"

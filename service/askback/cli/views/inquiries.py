@@ -1,33 +1,23 @@
-"""Draws the hydration of an explanation or a proposal."""
+"""An answer of `explain`, and the trace of an answer or a proposal."""
 
 from collections.abc import Iterator
-from typing import Literal
 
-from rich.console import RenderableType
-from rich.padding import Padding
-
-from askback.cli.output import Json, print_json
-from askback.cli.screen import dollars, prose, show, text, when
-from askback.client.connect import Client, segment
+from askback.cli.output import Json
+from askback.cli.screen import Part, dollars, indented, markdown, prose, text, when
 
 
-def show_trace(
-    client: Client,
-    kind: Literal["explanation", "proposal"],
-    id: str,
-    as_json: bool,
-    *,
-    full: bool = False,
-    purpose: str | None = None,
-) -> None:
-    hydration = client.get(f"/v1/{kind}s/{segment(id)}/hydrate", purpose=purpose)
-    if as_json:
-        print_json(hydration)
-    else:
-        show(*_parts(hydration, full))
+def explanation_view(explanation: Json, *, model_missing: bool) -> Iterator[Part]:
+    id = explanation["id"]
+    notes = ["From the cache."] if explanation["cached"] else []
+    if explanation["dropped"] and not explanation["declined"]:
+        notes.append("Some claims failed the citation check, and were left out.")
+    if model_missing:
+        notes.append("Only words were matched. To match meaning too, add `--download-model` once.")
+    notes.append(f"Go on with `--follow {id}`. `askback why --explanation {id}` shows the trace.")
+    yield from (markdown(explanation["answer"]), "", prose(" ".join(notes), "dim"))
 
 
-def _parts(hydration: Json, full: bool) -> Iterator[RenderableType]:
+def inquiry_view(hydration: Json, *, full: bool) -> Iterator[Part]:
     stage, recipe = hydration["stages"][0], hydration["recipe"]
     trace = stage["trace"]
     sections = [(exhibit["title"], exhibit["text"]) for exhibit in hydration["evidence"]]
@@ -35,12 +25,10 @@ def _parts(hydration: Json, full: bool) -> Iterator[RenderableType]:
         sections += [(part.capitalize(), trace[part]) for part in ("prompt", "request", "reply") if trace[part]]
     yield prose(hydration["summary"], "bold")
     for title, words in sections:
-        yield from ("", text(title, "bold underline"), Padding.indent(text(words), 2))
+        yield from ("", text(title, "bold underline"), indented(text(words)))
     made = f"{when(stage['at'])}, recipe {recipe['name']} ({recipe['id']}). {_author(trace)}"
-    yield from (
-        "",
-        text(made + (" --full shows the request and reply." if trace["request"] and not full else ""), "dim"),
-    )
+    has_more = not full and trace["request"]
+    yield from ("", text(made + (" --full shows the request and reply." if has_more else ""), "dim"))
 
 
 def _author(trace: Json) -> str:

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.console import RenderableType
-from rich.table import Table
-
 from askback.cli.output import Json
-from askback.cli.screen import dollars, table, text
+from askback.cli.screen import Part, dollars, table, text, when
 from askback.plain import counted
 
 _HIDDEN = "·"
 
 
-def rates_view(rates: Json, groupings: Sequence[str]) -> Iterator[RenderableType]:
+def rates_view(rates: Json, groupings: Sequence[str]) -> Iterator[Part]:
     yield text("You", "bold")
     yield f"Sessions: {_listed(rates['verdicts'])}"
     yield f"Probes: {_listed(rates['outcomes'] | {'voided': rates['voided'], 'expired': rates['expired']})}"
@@ -35,11 +32,22 @@ def rates_view(rates: Json, groupings: Sequence[str]) -> Iterator[RenderableType
     )
 
 
+def past_view(past: Json) -> Iterator[Part]:
+    """The queue and the rates as `rebuild --as-of` finds them."""
+    yield text(f"As of {when(past['at'])}, position {past['position']:,}\n", "bold")
+    rows = table("probe", "topic", "asked", "shown")
+    for probe in past["queue"]:
+        shown = "yes" if probe["served"] else "no"
+        rows.add_row(str(probe["probe_id"]), text(probe["topic"] or "(erased)"), when(probe["created_at"]), shown)
+    yield from (rows if past["queue"] else "Your queue was empty.", "")
+    yield from rates_view(past["rates"], ["recipe"])
+
+
 def _reached(step: str, count: int) -> str:
     return counted(count, "session") if step == "sessions" else f"{count:,} {step.replace('_', ' ')}"
 
 
-def _results(grouping: str, rows: Sequence[Json]) -> Table:
+def _results(grouping: str, rows: Sequence[Json]) -> Part:
     made = table(grouping.replace("_", " "), "asked", "errors", "passed", "skipped", "premise rejected", "cost")
     for row in rows:
         answers = row["answers"] or {}
@@ -55,7 +63,7 @@ def _results(grouping: str, rows: Sequence[Json]) -> Table:
     return made
 
 
-def _quality(rows: Sequence[Json]) -> Table:
+def _quality(rows: Sequence[Json]) -> Part:
     made = table("recipe", "longest is key", "key at a/b/c/d", "worth asking", "disputed", "a useful probe")
     for row in rows:
         answers, each = row["answers"] or {}, row["usd_per_useful_probe"]

@@ -1,11 +1,9 @@
-"""Recipes in a terminal."""
+"""Recipes: those that are stored, what one holds, and how two differ."""
 
-from collections.abc import Iterable, Iterator
-
-from rich.console import RenderableType
+from collections.abc import Iterator
 
 from askback.cli.output import Json
-from askback.cli.screen import console, table, text, when
+from askback.cli.screen import Part, table, text, when
 
 _MARKS = {"same": (" ", "dim"), "removed": ("-", "red"), "added": ("+", "green")}
 
@@ -24,12 +22,7 @@ def placed(fault: Json) -> str:
     return f"{fault['file']}{line}: {fault['message']}"
 
 
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        console(stderr=True).print(text(f"Warning: {warning}", "yellow"), soft_wrap=True)
-
-
-def listing(found: Json) -> Iterator[RenderableType]:
+def recipes_view(found: Json) -> Iterator[Part]:
     stored = table("", "id", "name", "backend", "stored")
     for recipe in found["items"]:
         mark = text("active" if recipe["active"] else "", "bold green")
@@ -45,7 +38,7 @@ def listing(found: Json) -> Iterator[RenderableType]:
     yield text(f"\nBuilt in: {', '.join(found['built_in'])}.", "dim")
 
 
-def described(recipe: Json) -> Iterator[RenderableType]:
+def recipe_view(recipe: Json) -> Iterator[Part]:
     yield text(f"{titled(recipe)}, on the {recipe['backend']} backend", "bold")
     if recipe["models"]:
         prompts = table("prompt", "version", "model")
@@ -56,7 +49,7 @@ def described(recipe: Json) -> Iterator[RenderableType]:
     yield f"Files: {', '.join(sorted(recipe['files']))}"
 
 
-def differences(diff: Json) -> Iterator[RenderableType]:
+def recipe_diff_view(diff: Json) -> Iterator[Part]:
     if diff["before"]["id"] == diff["after"]["id"]:
         yield f"They are the same recipe: {titled(diff['after'])}."
         return

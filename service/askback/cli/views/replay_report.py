@@ -6,6 +6,7 @@ from typing import NamedTuple
 from askback.cli.output import Json
 from askback.cli.screen import dollars
 from askback.cli.views.recipes import titled
+from askback.cli.views.why import tokens_in
 from askback.plain import counted
 
 _CASES_SHOWN = 10
@@ -51,7 +52,7 @@ def report(diff: Json) -> Iterator[str | Grid]:
         yield diff["feedback"]["note"]
 
 
-def markdown(diff: Json) -> str:
+def diff_as_markdown(diff: Json) -> str:
     """Every word in a diff is askback's or a recipe's name, and a name holds no markup but `_`."""
     blocks = [f"## {title(diff)}"]
     for part in report(diff):
@@ -84,7 +85,7 @@ def _changes(diff: Json) -> Grid:
 
 def _totals(*sides: Json) -> Grid:
     rows = [[label, *(f"{side[count]:,}" for side in sides)] for count, label in _COUNTS.items()]
-    rows.append(["Tokens in", *(f"{sum(side['tokens'].values()) - side['tokens']['output']:,}" for side in sides)])
+    rows.append(["Tokens in", *(f"{tokens_in(side['tokens']):,}" for side in sides)])
     rows.append(["Tokens out", *(f"{side['tokens']['output']:,}" for side in sides)])
     rows.append(["Cost", *map(_cost, sides)])
     return Grid(["", "baseline", "candidate"], rows)

@@ -1,18 +1,19 @@
-"""Replays in a terminal."""
+"""A replay from its plan to its promotion. The wording of a diff is in `replay_report`."""
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
-from rich.table import Table
-
 from askback.cli.output import Json
-from askback.cli.screen import dollars, prose, table, text, when
+from askback.cli.screen import Part, dollars, prose, stacked, table, text, when
+from askback.cli.views.paging import more
 from askback.cli.views.recipes import now_active, titled
 from askback.cli.views.replay_report import Grid, report, title
 from askback.plain import counted
 
+STOPPED_SHORT = ("starting", "running", "cancelled", "out_of_budget")
+"""The states of a replay that has more to do."""
 
-def plan_view(plan: Json) -> Iterator[RenderableType]:
+
+def replay_plan_view(plan: Json) -> Iterator[Part]:
     snapshots = f" ({plan['snapshots']:,} snapshots)" if plan["snapshots"] != plan["sessions"] else ""
     controls = f", with {counted(plan['controls'], 'control')}" if plan["controls"] else ""
     yield text(f"{titled(plan['recipe'])} over {counted(plan['sessions'], 'session')}{snapshots}{controls}", "bold")
@@ -29,18 +30,34 @@ def status_line(status: Json) -> str:
     return f"Replay {status['replay_id']} is {_state(status)}: {done}. Spent: {_spend(status)}."
 
 
-def list_view(replays: list[Json]) -> RenderableType:
-    if not replays:
-        return prose("There are no replays yet. `askback replay run --help` shows how to start one.")
+def what_next(status: Json) -> str:
+    id = status["replay_id"]
+    resume = f"askback replay resume {id}"
+    if status["state"] == "out_of_budget":
+        return f"`{resume} --budget USD` raises the total and goes on."
+    if status["waiting_for"]:
+        return f"It waits until {status['waiting_until']} ({status['waiting_for']}). Then `{resume}` goes on."
+    if status["state"] in STOPPED_SHORT:
+        return f"`{resume}` goes on with it."
+    if status["errors"]:
+        return f"`askback replay diff {id}` names the errors, and `{resume}` tries again."
+    return f"`askback replay diff {id}` shows what changed."
+
+
+def replays_view(page: Json) -> Iterator[Part]:
+    if not page["items"]:
+        yield prose("There are no replays yet. `askback replay run --help` shows how to start one.")
+        return
     rows = table("replay", "recipe", "state", "runs", "spent", "started", "by")
-    for each in replays:
+    for each in page["items"]:
         done, started = f"{each['done']:,}/{each['runs']:,}", when(each["started_at"])
         cells = each["replay_id"], each["recipe"]["name"], _state(each), done, _spend(each), started, each["started_by"]
         rows.add_row(*map(text, cells))
-    return rows
+    yield rows
+    yield from more(page)
 
 
-def diff_view(diff: Json) -> Iterator[RenderableType]:
+def diff_view(diff: Json) -> Iterator[Part]:
     yield text(title(diff), "bold")
     for part in report(diff):
         yield from ("", _drawn(part) if isinstance(part, Grid) else part)
@@ -49,7 +66,7 @@ def diff_view(diff: Json) -> Iterator[RenderableType]:
         yield from ("", prose(f"`{command}` shows a case side by side.", "dim"))
 
 
-def case_view(case: Json) -> Iterator[RenderableType]:
+def case_view(case: Json) -> Iterator[Part]:
     yield text(f"Case {case['case']}: {case['change'].replace('_', ' ')}\n", "bold")
     sides = {name: case[name] for name in ("baseline", "candidate", "control") if case[name]}
     columns = table(*sides)
@@ -58,19 +75,19 @@ def case_view(case: Json) -> Iterator[RenderableType]:
         column.ratio = 1
     for row in zip(*map(_parts, sides.values()), strict=True):
         if any(row):
-            columns.add_row(*(Group(*part, "") for part in row))
+            columns.add_row(*(stacked(*part, "") for part in row))
     yield columns
     if case["withheld"]:
         yield text(f"Withheld: {case['withheld']}", "dim")
 
 
-def switch_view(switched: Json) -> Iterator[RenderableType]:
+def switch_view(switched: Json) -> Iterator[Part]:
     yield now_active(switched["active"])
     if counts := [f"{switched[done]:,} {done}" for done in ("replaced", "withdrawn", "reinstated") if switched[done]]:
         yield f"Pending probes: {', '.join(counts)}."
 
 
-def _parts(side: Json) -> list[list[RenderableType]]:
+def _parts(side: Json) -> list[list[Part]]:
     moment, seed, question = side["moment"], side["seed"], side["question"]
     return [
         [text(titled(side["recipe"]), "dim"), text(f"{side['verdict']}: {side['reason']}")],
@@ -81,16 +98,16 @@ def _parts(side: Json) -> list[list[RenderableType]]:
     ]
 
 
-def _question(question: Json) -> Iterator[RenderableType]:
+def _question(question: Json) -> Iterator[Part]:
     yield prose(question["text"], "bold")
     for place, option in enumerate(question["options"]):
         yield prose(f"✓ {option}", "green") if place == question["key"] else prose(f"· {option}")
     yield prose(question["explanation"], "dim")
 
 
-def _drawn(grid: Grid) -> Table:
-    made = table(*grid.headings)
-    for row in grid.rows:
+def _drawn(cells: Grid) -> Part:
+    made = table(*cells.headings)
+    for row in cells.rows:
         made.add_row(*map(text, row))
     return made
 

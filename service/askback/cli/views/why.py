@@ -4,13 +4,9 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 
-from rich.console import RenderableType
-from rich.padding import Padding
-from rich.table import Table
-
-from askback.cli.flows.asking import options_view
 from askback.cli.output import Json
-from askback.cli.screen import dollars, prose, table, text, when
+from askback.cli.screen import Part, dollars, grid, indented, prose, stacked, table, text, when
+from askback.cli.views.probes import options_view
 
 _DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
 _LONGEST_TURN = 600
@@ -21,9 +17,9 @@ _RERUNS = {
 }
 
 
-def why_view(hydration: Json, *, full: bool) -> Iterator[RenderableType]:
+def why_view(hydration: Json, *, full: bool) -> Iterator[Part]:
     yield prose(hydration["summary"], "bold")
-    sections: dict[str, list[RenderableType]] = {
+    sections: dict[str, list[Part]] = {
         "The question": _question(hydration["probe"]),
         "The dispute": _dispute(hydration["probe"]),
         "It comes back to": _related(hydration["follows"]) if hydration["follows"] else [],
@@ -45,14 +41,19 @@ def why_view(hydration: Json, *, full: bool) -> Iterator[RenderableType]:
     yield from ("", text(footer + (" --full shows each request and reply." if has_more else ""), "dim"))
 
 
-def _question(probe: Json | None) -> list[RenderableType]:
+def tokens_in(tokens: Json) -> int:
+    """All that a model was sent, whether or not its cache had it."""
+    return int(tokens["input"] + tokens["cache_read"] + tokens["cache_write"])
+
+
+def _question(probe: Json | None) -> list[Part]:
     if not probe or not probe["question"]:
         return []
     notes = {
         probe["pick"]: "the pick",
         probe["key"]: "the key, and the pick" if probe["pick"] == probe["key"] else "the key",
     }
-    parts: list[RenderableType] = [prose(probe["question"]), options_view(probe["options"], notes)]
+    parts: list[Part] = [prose(probe["question"]), options_view(probe["options"], notes)]
     if probe["explanation"]:
         parts.append(prose(probe["explanation"]))
     if probe["objection"]:
@@ -60,7 +61,7 @@ def _question(probe: Json | None) -> list[RenderableType]:
     return parts
 
 
-def _dispute(probe: Json | None) -> list[RenderableType]:
+def _dispute(probe: Json | None) -> list[Part]:
     dispute = probe["dispute"] if probe else None
     if not probe or not dispute:
         return []
@@ -74,16 +75,16 @@ def _dispute(probe: Json | None) -> list[RenderableType]:
     ]
 
 
-def _related(probe: Json) -> list[RenderableType]:
+def _related(probe: Json) -> list[Part]:
     by = probe["model"] or "rule"
     heading = text(
         f"Probe {probe['id']}, {probe['status'].replace('_', ' ')}; recipe {probe['recipe']}, by {by}", "dim"
     )
-    question = [Padding.indent(prose(probe["question"]), 2)] if probe["question"] else []
+    question = [indented(prose(probe["question"]))] if probe["question"] else []
     return [heading, *question, *([options_view(probe["options"])] if probe["options"] else [])]
 
 
-def _versions(change: Json) -> Iterator[RenderableType]:
+def _versions(change: Json) -> Iterator[Part]:
     yield from _related(change["old"])
     yield text(f"{when(change['promoted_at'])}: {change['promoted_by']} promoted replay {change['replay']}.", "bold")
     if change["new"]:
@@ -92,41 +93,38 @@ def _versions(change: Json) -> Iterator[RenderableType]:
         yield text(f"{when(change['rolled_back_at'])}: {change['rolled_back_by']} rolled it back.", "bold")
 
 
-def _reruns(reruns: list[Json]) -> Iterator[RenderableType]:
+def _reruns(reruns: list[Json]) -> Iterator[Part]:
     for result, (label, style) in _RERUNS.items():
         if stages := dict.fromkeys(rerun["stage"] for rerun in reruns if rerun["result"] == result):
             yield text(f"{label}: {', '.join(stages)}.", style)
 
 
-def _evidence(item: Json, full: bool) -> RenderableType:
-    grid = Table.grid(padding=(0, 1))
-    if item["kind"] == "turn":
-        whole = full or item["quote"] or len(item["text"]) <= _LONGEST_TURN
-        said = text(item["text"] if whole else item["text"][:_LONGEST_TURN] + "…")
-        if item["quote"]:
-            said.highlight_words([item["quote"]], "reverse")
-        grid.add_row(text(f"turn {item['turn']}, {'developer' if item['role'] == 'human' else 'agent'}", "dim"))
-        grid.add_row(Padding.indent(said, 2))
-        return grid
-    lines = Table.grid(padding=(0, 1))
+def _evidence(item: Json, full: bool) -> Part:
+    return _turn(item, full) if item["kind"] == "turn" else _edit(item)
+
+
+def _turn(item: Json, full: bool) -> Part:
+    whole = full or item["quote"] or len(item["text"]) <= _LONGEST_TURN
+    said = text(item["text"] if whole else item["text"][:_LONGEST_TURN] + "…")
+    if item["quote"]:
+        said.highlight_words([item["quote"]], "reverse")
+    speaker = "developer" if item["role"] == "human" else "agent"
+    return stacked(text(f"turn {item['turn']}, {speaker}", "dim"), indented(said))
+
+
+def _edit(item: Json) -> Part:
+    lines = grid(gap=1)
     for justify in ("left", "right", "left"):
         lines.add_column(justify=justify, no_wrap=True)
     lines.add_column(overflow="fold")
     for line in item["diff"]:
         style = "bold green" if line["cited"] else _DIFF_STYLES[line["sign"]]
-        lines.add_row(
-            "▶" if line["cited"] else " ",
-            text(line["number"], "dim"),
-            text(line["sign"], style),
-            text(line["text"], style),
-        )
-    grid.add_column(overflow="fold")
-    grid.add_row(text(item["path"], "dim"))
-    grid.add_row(lines)
-    return grid
+        mark = "▶" if line["cited"] else " "
+        lines.add_row(mark, text(line["number"], "dim"), text(line["sign"], style), text(line["text"], style))
+    return stacked(text(item["path"], "dim"), lines)
 
 
-def _candidates(candidates: list[Json]) -> RenderableType:
+def _candidates(candidates: list[Json]) -> Part:
     rows = table("signal", "where", "mechanism", "result")
     for each in candidates:
         rows.add_row(
@@ -138,24 +136,24 @@ def _candidates(candidates: list[Json]) -> RenderableType:
     return rows
 
 
-def _gates(gates: list[Json]) -> Iterator[RenderableType]:
+def _gates(gates: list[Json]) -> Iterator[Part]:
     for draft, results in groupby(gates, key=lambda gate: gate["draft"]):
         checked = list(results)
         passed = [gate["gate"] for gate in checked if gate["passed"]]
         yield text(f"Draft {draft} passed {len(passed)} of {len(checked)}: ") + text(", ".join(passed), "dim")
         for gate in checked:
             if not gate["passed"]:
-                yield Padding.indent(prose(f"Refused by {gate['gate']}. {gate['detail'] or ''}", "yellow"), 2)
+                yield indented(prose(f"Refused by {gate['gate']}. {gate['detail'] or ''}", "yellow"))
 
 
-def _stages(stages: list[Json]) -> RenderableType:
+def _stages(stages: list[Json]) -> Part:
     billed = any(stage["trace"]["kind"] != "rule" for stage in stages)
     rows = table("stage", "by", "version", *(("tokens in/out", "cost") if billed else ()), "ms")
     for stage in stages:
         trace = stage["trace"]
-        name = text(stage["stage"]) + text(
-            "" if stage["status"] == "completed" else f" ({stage['fault'] or 'under way'})", "yellow"
-        )
+        name = text(stage["stage"])
+        if stage["status"] != "completed":
+            name += text(f" ({stage['fault'] or 'under way'})", "yellow")
         by = text(trace["model"] or f"{trace['kind']} {trace['name']}")
         rows.add_row(
             name, by, text(trace["prompt_version"]), *(_bill(trace) if billed else ()), text(trace["duration_ms"])
@@ -167,28 +165,24 @@ def _bill(trace: Json) -> tuple[str, str]:
     if trace["kind"] == "rule":
         return "", ""
     tokens = trace["tokens"]
-    counts = (
-        f"{tokens['input'] + tokens['cache_read'] + tokens['cache_write']:,}/{tokens['output']:,}"
-        if tokens
-        else "unknown"
-    )
+    counts = f"{tokens_in(tokens):,}/{tokens['output']:,}" if tokens else "unknown"
     return counts, dollars(trace["cost_usd"])
 
 
-def _failures(stages: list[Json]) -> Iterator[RenderableType]:
+def _failures(stages: list[Json]) -> Iterator[Part]:
     for fault, advice in {stage["fault"]: stage["advice"] for stage in stages if stage["fault"]}.items():
         yield prose(f"{fault}: {advice}", "yellow")
 
 
-def _exchanges(stages: list[Json]) -> Iterator[RenderableType]:
+def _exchanges(stages: list[Json]) -> Iterator[Part]:
     for stage in stages:
         for part in ("prompt", "request", "reply"):
             if words := stage["trace"][part]:
                 yield text(f"{stage['stage']} {part}, position {stage['position']}", "dim")
-                yield Padding.indent(text(_indented(words)), 2)
+                yield indented(text(_pretty(words)))
 
 
-def _indented(words: str) -> str:
+def _pretty(words: str) -> str:
     try:
         return json.dumps(json.loads(words), indent=2, ensure_ascii=False)
     except (ValueError, RecursionError):

@@ -1,0 +1,86 @@
+"""Sessions on their way in: digested, captured, backfilled or imported."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from askback.cli.output import Json
+from askback.cli.screen import Part, dollars, prose, table, text, when
+from askback.plain import counted
+
+if TYPE_CHECKING:
+    from askback.agents.backfill import Plan
+
+_VERDICT_STYLES = {"ask": "bold green", "silent": "dim", "error": "bold red"}
+_ROWS_SHOWN = 25
+
+
+def digests_view(result: Json) -> Iterator[Part]:
+    if digests := result["sessions"]:
+        rows = table("agent", "session", "project", "typed turns", "edits", "lines skipped")
+        for each in digests:
+            typed = sum(turn["role"] == "human" for turn in each["turns"])
+            cells = each["format"], each["session_id"], each["cwd"], typed, len(each["edits"]), each["skipped_lines"]
+            rows.add_row(*map(text, cells))
+        yield rows
+        yield from (text(note, "yellow") for each in digests for note in each["notes"])
+        yield text("--json prints every word that would be uploaded.", "dim")
+    yield from _not_allowed(result)
+
+
+def verdicts_view(result: Json) -> Iterator[Part]:
+    if sessions := result["sessions"]:
+        rows = table("session", "verdict", "why")
+        for each in sessions:
+            why = f"Probe {each['probe_id']}." if each["probe_id"] else each["reason"]
+            rows.add_row(text(each["id"]), text(each["verdict"], _VERDICT_STYLES[each["verdict"]]), prose(why))
+        asked = any(each["probe_id"] for each in sessions)
+        hint = "Run `askback` to answer." if asked else "`askback why --session ID` explains a verdict."
+        yield from (rows, "", prose(hint))
+    if any(each["code"] in ("daily_cap", "daily_cap_unread") for each in sessions):
+        yield prose("What the daily cap silences is not asked about later. ASKBACK_DAILY_CAP sets the cap.", "yellow")
+    yield from _not_allowed(result)
+
+
+def plan_view(plan: "Plan", *, go: bool) -> Iterator[Part]:
+    if plan.sessions:
+        rows = table("last changed", "agent", "project", "typed turns", "edits", "standing")
+        for found, estimate in plan.sessions[:_ROWS_SHOWN]:
+            changed, outline = when(found.candidate.modified.isoformat()), found.outline
+            cells = changed, outline.format, found.cwd, outline.typed, outline.edits, estimate["standing"]
+            rows.add_row(*map(text, cells))
+        rest = len(plan.sessions) - _ROWS_SHOWN
+        yield from (rows, text(f"and {rest} more; --json lists them all.\n" if rest > 0 else "", "dim"))
+    reasons = Counter(each["reason"] for each in plan.skipped) + Counter({"older than --since": plan.older})
+    yield from (text(f"Skipped {count}: {reason}.", "dim") for reason, count in reasons.most_common())
+    yield from (text(each["detail"], "yellow") for each in plan.skipped if each["detail"])
+    yield text("Claude Code and Gemini CLI delete transcripts after 30 days, unless told otherwise.", "dim")
+    yield f"Sessions to capture: {len(plan.sessions)}, with the {plan.recipe} recipe. {_cost(plan)}"
+    if plan.sessions and not go:
+        yield prose("Nothing was captured. Add `--go` to start.")
+
+
+def tally_view(captured: list[Json]) -> Part:
+    verdicts = Counter(each["verdict"] for each in captured)
+    counts = f"Asked about: {verdicts['ask']}. Silent: {verdicts['silent']}. In error: {verdicts['error']}."
+    return prose(f"{counts} Run `askback` to answer." if verdicts["ask"] else counts)
+
+
+def imported_view(new: Json) -> Iterator[Part]:
+    sessions, probes, outcomes = (counted(new[f"{thing}s"], thing) for thing in ("session", "probe", "outcome"))
+    yield f"Newly imported: {sessions}, {probes} and {outcomes}."
+    yield from _not_allowed(new)
+
+
+def _cost(plan: "Plan") -> str:
+    if plan.backend == "catalog":
+        return "It calls no model, so this is free."
+    if plan.usd is None:
+        return "The cost is unknown, because a model has no price. ASKBACK_PRICES_FILE can give it one."
+    return f"It would cost from {dollars(plan.usd[0])}, if all are silent, to about {dollars(plan.usd[1])} at worst."
+
+
+def _not_allowed(result: Json) -> Iterator[Part]:
+    if count := result.get("not_allowed"):
+        left_out = f"Sessions left out because their project is not allowed: {count}."
+        yield prose(f"{left_out} See `askback projects`.", "yellow")

@@ -1,0 +1,41 @@
+import io
+import subprocess
+import sys
+
+import pytest
+
+from askback.cli.main import run
+from askback.cli.screen import progress
+from tests.support.programs import askback
+
+_LOAD_EVERY_COMMAND = "import sys; from askback.cli.main import _app; _app('--help'); print(*sys.modules)"
+
+
+def test_no_command_loads_rich_or_the_service_before_it_runs():
+    ran = subprocess.run([sys.executable, "-c", _LOAD_EVERY_COMMAND], capture_output=True, text=True, check=True)
+
+    loaded = set(ran.stdout.split())
+    assert "askback.cli.views.why" in loaded
+    assert not loaded & {"rich", "askback.view", "sqlalchemy", "fastapi", "httpx2", "structlog", "msgspec"}
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_is_drawn_only_on_a_terminal(monkeypatch, is_terminal):
+    stderr = io.StringIO()
+    stderr.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", stderr)
+
+    with progress("Counting") as advance:
+        advance(2, 5)
+
+    assert ("2/5" in stderr.getvalue()) == is_terminal
+
+
+def test_a_file_on_standard_output_is_utf_8_whatever_the_platform(monkeypatch):
+    askback("corrections", "add", "Wrote a → b", "Write 矢印 in words")
+    piped_on_windows = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", newline="\r\n", write_through=True)
+    monkeypatch.setattr(sys, "stdout", piped_on_windows)
+
+    assert run(["corrections", "export"]) == 0
+
+    assert piped_on_windows.buffer.getvalue() == askback("corrections", "export").out.encode()
