@@ -95,6 +95,14 @@ def test_a_checkpoint_and_a_key_verify_however_they_were_saved(world, tmp_path, 
         assert askback("verify", "--checkpoint", path, "--key", key, "--json").json["checkpoint_size"] == 1
 
 
+@pytest.mark.parametrize("copied", ["{}  \n", "    {}\n"])
+def test_a_checkpoint_verifies_with_spaces_around_its_lines(world, tmp_path, copied):
+    path = tmp_path / "note.txt"
+    path.write_text("\n" + "".join(map(copied.format, askback("checkpoint").out.splitlines())))
+
+    assert askback("verify", "--checkpoint", path, "--json").json["checkpoint_size"] == 1
+
+
 def test_a_file_that_is_no_checkpoint_is_named_and_the_log_is_not_blamed(tmp_path):
     path = tmp_path / "notes.txt"
     for content in ("", "milk\n", json.dumps([1])):

@@ -16,6 +16,8 @@ def kept_checkpoint(path: Path) -> str:
     with suppress(ValueError, AttributeError, RecursionError):
         fields = json.loads(saved)
         saved = str(fields.get("note") or fields.get("checkpoint"))
+    # A copy from a terminal or a ticket gains spaces around its lines, and would look like a forged signature.
+    saved = "".join(f"{line.strip()}\n" for line in saved.strip().split("\n"))
     if "\n— " not in saved or len(saved) > _LARGEST:
         raise Invalid(f"{path} is not a checkpoint. `askback checkpoint > FILE` writes one.")
     first, _, rest = saved.partition("\n")
