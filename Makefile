@@ -37,15 +37,16 @@ pins:
 clean:
 	rm -rf $(VENV) .demo
 
-$(BIN)/python:
+# Not python, which is also there after a `venv` that failed for want of pip.
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "askback needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/runtime.installed: requirements.txt pyproject.toml | $(BIN)/python
+$(VENV)/runtime.installed: requirements.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements.txt -e .
 	@touch $@
 
-$(VENV)/dev.installed: requirements-dev.txt pyproject.toml | $(BIN)/python
+$(VENV)/dev.installed: requirements-dev.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements-dev.txt -e .
 	@touch $@
 
