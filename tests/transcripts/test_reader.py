@@ -1,9 +1,17 @@
+import shutil
 import sys
+from pathlib import Path
 
+import httpx2
+import pytest
+
+import askback
 from askback.transcripts import formats
 from askback.transcripts.reader import readers
-from askback.transcripts.reading import read
-from tests.support.agent_files import typed, write_lines
+from askback_events.streams.session import SessionStored
+from tests.support.agent_files import write_lines
+from tests.support.programs import process, server
+from tests.support.sessions import chore
 
 MODULE = """
 from askback.transcripts.conversation import Conversation
@@ -15,17 +23,39 @@ def read(source):
         conversation.typed(record["wish"], None, None)
     return conversation
 
-READER = Reader("pi", lambda record: "wish" in record, read, lambda home, environment: [], lambda folder: [])
+READER = Reader("oil-lamp", lambda record: "wish" in record, read, lambda home, environment: [], lambda folder: [])
 """
 
 
-def test_a_new_format_takes_one_module(tmp_path, monkeypatch):
+def published(openapi):
+    return set(openapi.json()["components"]["schemas"]["Digest"]["properties"]["format"]["enum"])
+
+
+def test_one_new_file_makes_a_format_that_is_read_uploaded_and_published(world, tmp_path):
+    package = shutil.copytree(Path(askback.__file__).parent, tmp_path / "askback")
+    (package / "transcripts/formats/oil_lamp.py").write_text(MODULE)
+    transcript = write_lines(tmp_path / "cave.jsonl", [{"wish": "Fewer bugs"}])
+    token = world.tokens[world.person("noor").id]
+
+    with server(PYTHONPATH=tmp_path) as running:
+        assert published(httpx2.get(f"{running.url}/openapi.json")) == {*formats.FORMATS, "oil-lamp"}
+        with process(
+            "capture", transcript, PYTHONPATH=tmp_path, ASKBACK_URL=running.url, ASKBACK_TOKEN=token
+        ) as client:
+            assert client.wait(90) == 0
+    assert [stored.event.format for stored in world.events(SessionStored)] == ["oil-lamp"]
+
+
+def test_a_format_that_has_no_file_is_refused(world):
+    http, upload = world.http(world.person("noor")), chore().model_dump(mode="json")
+    assert http.post("/v1/sessions", json=upload | {"format": "oil-lamp"}).status_code == 422
+    assert http.post("/v1/sessions", json=upload).status_code == 202
+
+
+def test_a_reader_must_bear_the_name_of_its_module(tmp_path, monkeypatch):
     (tmp_path / "genie.py").write_text(MODULE)
-    monkeypatch.setattr(formats, "__path__", [*formats.__path__, str(tmp_path)])
-    readers.cache_clear()
-    try:
-        [digest] = read(write_lines(tmp_path / "lamp.jsonl", [{"wish": "Fewer bugs"}]))
-    finally:
-        readers.cache_clear()
-        sys.modules.pop(f"{formats.__name__}.genie", None)
-    assert (digest.session_id, typed(digest)) == ("lamp", ["Fewer bugs"])
+    monkeypatch.setattr(formats, "__path__", [str(tmp_path)])
+    monkeypatch.setattr(formats, "FORMATS", ("genie",))
+    with pytest.raises(ValueError, match="must be named 'genie'"):
+        readers.__wrapped__()
+    del sys.modules[f"{formats.__name__}.genie"]

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import get_args
 
 from pydantic import AwareDatetime, ValidationError
 
 from askback.agents.saving import save
 from askback.transcripts.digest import Format
+from askback.transcripts.formats import FORMATS
 from askback.view import View
 
 
@@ -20,7 +20,7 @@ class Watch(View):
 
 def watched(home: Path) -> dict[Format, Watch]:
     found = {}
-    for agent in get_args(Format):
+    for agent in FORMATS:
         with suppress(FileNotFoundError, ValidationError):
             found[agent] = Watch.model_validate_json(_path(home, agent).read_bytes())
     return found

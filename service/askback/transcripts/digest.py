@@ -1,11 +1,17 @@
 """The one shape that every agent's transcript is read into. Once redacted and stored, it is the snapshot."""
 
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Format = Literal["claude-code", "codex", "pi", "opencode", "gemini"]
+from askback.transcripts.formats import FORMATS
+
+# The list is known only as the program runs. Then it is closed: the API publishes it, and refuses any other word.
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[FORMATS]
 
 UPLOAD_LIMIT = 8_000_000
 """The most bytes of JSON that one digest may take."""

@@ -1,7 +1,6 @@
 """A format is one module under `formats` that defines READER. Nothing lists them, so adding one edits no other code."""
 
 import importlib
-import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -39,6 +38,7 @@ class Database:
 @dataclass(frozen=True)
 class Reader:
     name: Format
+    """That of its module, with hyphens for underscores."""
 
     recognises: Callable[[Record], bool]
     """Whether one record could only be from this format."""
@@ -63,8 +63,15 @@ class Reader:
 
 @cache
 def readers() -> tuple[Reader, ...]:
-    modules = pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")
-    return tuple(importlib.import_module(module.name).READER for module in modules)
+    return tuple(map(_reader, formats.FORMATS))
+
+
+def _reader(name: Format) -> Reader:
+    module = importlib.import_module(f"{formats.__name__}.{name.replace('-', '_')}")
+    reader: Reader = module.READER
+    if reader.name != name:
+        raise ValueError(f"The READER of {module.__name__} must be named {name!r}, after its module.")
+    return reader
 
 
 def dated(source: Format, paths: Iterable[Path]) -> Iterator[Candidate]:
