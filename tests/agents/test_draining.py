@@ -1,12 +1,16 @@
+import sqlite3
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock, Timeout
 
-from askback.agents import drainer
+from askback.agents import collecting, drainer
 from askback.agents.drainer import turn
 from askback.agents.hook import note
+from askback.transcripts.reading import read_session
 from askback_events.streams.session import SessionStored
 from tests.support import agent_files
 from tests.support.agent_home import dated, drain, hooked, installed, keep
@@ -38,6 +42,7 @@ def test_a_bad_note_or_a_missing_transcript_holds_up_no_other(home):
     for junk in (b"\xff{", b"[]", b'{"transcript_path": 5}', b'{"transcript_path": "\\u0000"}'):
         note(str(home), junk)
     hooked("/nowhere/session.jsonl")
+    hooked("~no-such-user/session.jsonl")
     hooked(None)
     hooked(keep(chore()))
 
@@ -54,6 +59,24 @@ def test_a_note_without_a_path_is_followed_by_its_id(write, id):
     write(Path.home())
     hooked(None, session_id=id)
 
+    assert drain().json["sent"] == 1
+
+
+def test_a_session_whose_database_was_locked_is_read_by_the_next_scan(monkeypatch):
+    installed("opencode", minutes_ago=10**7)
+    path = agent_files.opencode_database(Path.home())
+
+    def locked_meanwhile(*session):
+        with closing(sqlite3.connect(path)) as agent:
+            agent.execute("PRAGMA journal_mode = DELETE")
+            agent.execute("BEGIN EXCLUSIVE")
+            agent.execute("CREATE TABLE newer (id)")
+            return list(read_session(*session))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", partial(sqlite3.connect, timeout=0.1))
+        patch.setattr(collecting, "read_session", locked_meanwhile)
+        assert drain().json["sent"] == 0
     assert drain().json["sent"] == 1
 
 

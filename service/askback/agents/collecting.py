@@ -11,7 +11,7 @@ from askback.agents.logbook import Logbook, Problem, place_of
 from askback.agents.projects import Projects
 from askback.agents.spool import Note, Spool
 from askback.agents.watched import start_watching, watched
-from askback.errors import AskbackError, NotFound
+from askback.errors import AskbackError, NotFound, Unavailable
 from askback.plain import printable
 from askback.transcripts.digest import Digest
 from askback.transcripts.reading import Unrecognised, read_session
@@ -46,12 +46,13 @@ class Collector:
             log.warning("skipped a session whose transcript is gone")
             return
         place = place_of(candidate) if candidate else path.absolute().as_uri()
-        for digest in self._read(place, path, note.session_id):
+        digests = self._read(place, path, note.session_id)
+        for digest in digests or []:
             # A plugin's hook comes with no install, so its first call stands for one.
             start_watching(self.home, digest.format)
             self.book.hooked[digest.format] = self.now
             self._post(digest)
-        if candidate:
+        if candidate and digests is not None:
             self.book.read[place] = candidate.modified
 
     def _scan(self, kept: Sequence[Candidate], quiet: timedelta) -> None:
@@ -62,18 +63,24 @@ class Collector:
                 continue
             if self.book.read.get(place) == candidate.modified:
                 continue
-            for digest in self._read(place, candidate.path, candidate.session_id):
+            if (digests := self._read(place, candidate.path, candidate.session_id)) is None:
+                continue
+            for digest in digests:
                 # Compressing or restoring an old transcript gives its file a new date.
                 if last_activity(digest, candidate) >= watch.since:
                     self._post(digest)
             self.book.read[place] = candidate.modified
 
-    def _read(self, place: str, path: Path, session_id: str | None) -> list[Digest]:
+    def _read(self, place: str, path: Path, session_id: str | None) -> list[Digest] | None:
+        """None where it is worth trying again though nothing has changed."""
         self.book.problems.pop(place, None)
         try:
             return list(read_session(path, session_id)) if path.stat().st_size else []
         except (NotFound, FileNotFoundError):
             log.warning("skipped a session whose transcript is gone")
+        except Unavailable:
+            log.warning("left a session for the next scan, since its database is locked")
+            return None
         except Exception as error:
             log.error("cannot read a transcript: %s", type(error).__name__)
             # The message of an unforeseen error may quote the transcript.

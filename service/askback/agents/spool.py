@@ -3,7 +3,9 @@
 A hook's note names a transcript. It becomes a redacted digest in the outbox, which outlives the agent's clean-up.
 """
 
+import codecs
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -29,7 +31,8 @@ class Note(View):
     def transcript(self) -> Path | None:
         if not self.transcript_path or "\0" in self.transcript_path:
             return None
-        return Path(self.cwd or "", Path(self.transcript_path).expanduser())
+        # Path.expanduser raises for a user that does not exist, and this note would then block every later one.
+        return Path(self.cwd or "", os.path.expanduser(self.transcript_path))  # noqa: PTH111
 
 
 class Spool:
@@ -41,7 +44,7 @@ class Spool:
         """Oldest first, with None for one that is no payload. Asking for the next removes the last."""
         for path in sorted(self._notes.glob("*.json")):
             try:
-                note = Note.model_validate(parsed(path.read_bytes().removeprefix(b"\xef\xbb\xbf")))
+                note = Note.model_validate(parsed(path.read_bytes().removeprefix(codecs.BOM_UTF8)))
             except ValidationError:
                 note = None
             yield note
