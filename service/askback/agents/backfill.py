@@ -19,7 +19,7 @@ from askback.transcripts.projects import permitted
 from askback.transcripts.reading import Unread, read_session
 from askback.transcripts.stores import Candidate, candidates
 
-_A_REQUEST = 200
+_OUTLINES_A_REQUEST = 200
 _HOURS = {"h": 1, "d": 24, "": 24, "w": 168}
 _NOT_WANTED = {"captured": "already captured", "imported": "imported from grask", "forgotten": "forgotten on request"}
 
@@ -72,15 +72,17 @@ def moment_of(since: str, now: datetime) -> datetime:
 def make_plan(client: Client, wanted: Wanted, progress: Callable[[int, int], None]) -> Plan:
     plan = Plan()
     found = list(_found(plan, wanted, progress))
-    for start in range(0, max(len(found), 1), _A_REQUEST):
-        batch = found[start : start + _A_REQUEST]
+    # With nothing found, one request still tells the recipe.
+    for start in range(0, max(len(found), 1), _OUTLINES_A_REQUEST):
+        batch = found[start : start + _OUTLINES_A_REQUEST]
         outlines = [each.outline.model_dump(mode="json") for each in batch]
         answer = client.post("/v1/backfill/estimate", {"sessions": outlines})
         plan.recipe, plan.backend = answer["recipe"], answer["backend"]
         for each, estimate in zip(batch, answer["sessions"], strict=True):
-            over = "over --limit" if len(plan.sessions) == wanted.limit else None
-            if reason := _NOT_WANTED.get(estimate["standing"]) or over:
+            if reason := _NOT_WANTED.get(estimate["standing"]):
                 plan.skip(each.candidate.path, each.outline.session_id, reason)
+            elif len(plan.sessions) == wanted.limit:
+                plan.skip(each.candidate.path, each.outline.session_id, "over --limit")
             else:
                 plan.sessions.append((each, estimate))
     return plan
@@ -100,7 +102,9 @@ def _found(plan: Plan, wanted: Wanted, progress: Callable[[int, int], None]) -> 
             identity = digest.format, digest.session_id
             if last_activity(digest, candidate) < wanted.since:
                 plan.older += 1
-            elif reason := "another file of the same session" if identity in seen else objection(digest, wanted):
+            elif identity in seen:
+                plan.skip(candidate.path, digest.session_id, "another file of the same session")
+            elif reason := objection(digest, wanted):
                 plan.skip(candidate.path, digest.session_id, reason)
             else:
                 yield Found(candidate, digest.cwd, outline_of(digest))

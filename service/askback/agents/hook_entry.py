@@ -17,6 +17,11 @@ _EVENT = "SessionEnd"
 _OURS = re.compile(r"([^\0]*[/\\])?(askback(\.exe)?|[^\0]+\0-P\0-m\0askback)\0hook(\0--home\0[^\0]+)?")
 """Over a command's words, joined by NUL. A script of someone's own that also calls askback is not askback's."""
 
+_KEYS = ("hooks", _EVENT, None, "hooks", None)
+"""From the root down to a hook: the events, this event's groups, one group, its hooks, one hook. None is an item."""
+_IN_GROUP = 3
+"""The step of that way at which the container is a group."""
+
 Way = list[tuple[Node, Member]]
 """From the root down to a hook: each container, and the member of it that leads on."""
 
@@ -27,7 +32,7 @@ class HookEntry:
     timeout: int
 
     def installed(self) -> list[str] | None:
-        return next((_words(way[-1][1].node) for way in _ours(read_settings_file(self.path).text)), None)
+        return next((_words(_hook_of(way)) for way in _ours(read_settings_file(self.path).text)), None)
 
     def levels_found(self) -> int:
         """How many of the file, its `hooks` and their `SessionEnd` exist."""
@@ -40,7 +45,7 @@ class HookEntry:
         if way is None:
             file.write(self._added(file.text, shell_line(command)))
             return True
-        hook = way[-1][1].node
+        hook = _hook_of(way)
         if _words(hook) == list(command):
             return False
         line = hook.member("command")
@@ -84,12 +89,23 @@ def shell_line(words: Sequence[str]) -> str:
 
 
 def _ours(text: str) -> Iterator[Way]:
-    ways: list[Way] = [[]]
-    root = jsonc.parse(text)
-    for key in ("hooks", _EVENT, None, "hooks", None):
-        steps = ((way, way[-1][1].node if way else root) for way in ways)
-        ways = [[*way, (node, member)] for way, node in steps for member in node.members if member.key == key]
-    return (way for way in ways if _OURS.fullmatch("\0".join(_words(way[-1][1].node))))
+    ways = _ways(jsonc.parse(text), _KEYS)
+    return (way for way in ways if _OURS.fullmatch("\0".join(_words(_hook_of(way)))))
+
+
+def _ways(node: Node, keys: Sequence[str | None]) -> Iterator[Way]:
+    if not keys:
+        yield []
+        return
+    for member in node.members:
+        if member.key == keys[0]:
+            for rest in _ways(member.node, keys[1:]):
+                yield [(node, member), *rest]
+
+
+def _hook_of(way: Way) -> Node:
+    _, member = way[-1]
+    return member.node
 
 
 def _words(hook: Node) -> list[str]:
@@ -108,7 +124,7 @@ def _outermost_of_its_own(text: str, way: Way, levels_found: int) -> tuple[Node,
         container, member = way[level]
         rest = text[container.start + 1 : member.start] + text[member.node.end : container.end - 1]
         # A group is nothing without hooks, whatever matcher or name it was given.
-        if rest.replace(",", "").strip() and level != 3:
+        if rest.replace(",", "").strip() and level != _IN_GROUP:
             break
         level -= 1
     return way[level]

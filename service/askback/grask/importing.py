@@ -48,6 +48,8 @@ class GraskImported(View):
 
 @dataclass
 class _Sealer:
+    """Seals content, and keeps the blobs for the command that will refer to them."""
+
     locker: Locker
     blobs: list[Blob] = field(default_factory=list)
 
@@ -109,6 +111,7 @@ def _import_run(service: Service, person: str, recipe: str, session: Session, at
 
 
 def _probe_id(service: Service, person: str, session: str) -> int:
+    """A probe's id is a position in the log, so an event is appended first to take one."""
     stream = import_stream(session)
     begun = Append(stream, len(service.log.stream(stream)), [ImportBegun(session, TOOL)], person)
     return service.log.append(Command([begun], actor=person))[0].position

@@ -1,7 +1,7 @@
 """Retells a grask session as runs and probes. It adds nothing that grask did not keep: no model, tokens or prompt."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from askback.capture.findings import Draft, History, Minted, Moment, Seed, Selection, Triage
@@ -42,7 +42,8 @@ class Attempt:
     probe: GraskProbe | None
     first: bool
     """What the session cost as a whole is counted here."""
-    seeds_paid: list[GraskSeed] = field(default_factory=list)
+    seeds_paid: list[GraskSeed]
+    """The seeds whose cost is counted here, so that each is counted once."""
 
     @property
     def ending(self) -> tuple[Verdict, str]:
@@ -117,11 +118,14 @@ def stages(attempt: Attempt, run: str, snapshot: BlobRef, seal: Seal) -> Iterato
         yield done("triage", triage, session if attempt.first else None)
     if moment:
         yield done("select", Selection(history=History(), chosen=moment, losers=[]))
-    shared = [attempt.seed] if attempt.seed and attempt.seed not in attempt.seeds_paid else []
-    for part, seed in enumerate([*shared, *attempt.seeds_paid]):
-        paid = None if part < len(shared) else seed
+    seeds: list[tuple[GraskSeed, Paid | None]] = [(seed, seed) for seed in attempt.seeds_paid]
+    if attempt.seed and attempt.seed not in attempt.seeds_paid:  # An earlier probe's run has its cost.
+        seeds.insert(0, (attempt.seed, None))
+    for part, (seed, paid) in enumerate(seeds):
         yield done("seed", Seed(claim=seed.hypothesis, truth=""), paid, part)
-    if (attempt.first and session.discarded_usd is not None) or (moment and not probe and reason != "no_moment"):
+    discarded_work = attempt.first and session.discarded_usd is not None
+    stopped_short = moment and not probe and reason != "no_moment"
+    if discarded_work or stopped_short:
         stage: Stage = "verify" if reason == "verifier_refused" else "draft" if attempt.seed else "seed"
         fault = "discarded" if probe else reason
         advice = _FAILED_ADVICE if verdict == "error" else session.discard_reason

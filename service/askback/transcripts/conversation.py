@@ -51,7 +51,7 @@ class Step(msgspec.Struct, gc=False):
 
 
 class _Held:
-    """The steps that hold one kind of content, oldest first."""
+    """The steps that hold one kind of content in `field`, oldest first. Past the limit, `nothing` takes its place."""
 
     def __init__(self, name: str, field: str, nothing: object) -> None:
         self.name = name
@@ -76,6 +76,8 @@ class _Held:
 
 
 class Conversation:
+    """What a reader reports to. `skipped` counts damaged records, and `unknown` sound ones of a kind it lacks."""
+
     def __init__(self, session_id: str = "", cwd: str = "", git_branch: str = "") -> None:
         self.session_id = session_id
         self.cwd = cwd

@@ -173,6 +173,7 @@ def _recognise(source: Source) -> tuple[Reader, Record]:
 
 
 def _account(source: Source, conversation: Conversation) -> None:
+    """Adds what the source left out, and refuses a file that gave no step and was mostly not understood."""
     conversation.skipped += source.skipped
     if source.over_limit:
         conversation.notes.append(f"Lines too long or too deeply nested to read were skipped: {source.over_limit}.")

@@ -65,7 +65,8 @@ class Source:
 
     def records_as(self, shape: type[Shape]) -> Iterator[Shape]:
         """Each line, or the whole file as one record where it is an indented JSON document."""
-        self.read = self.skipped = self.over_limit = bad_lines = 0
+        self.read = self.skipped = self.over_limit = 0
+        bad_lines = 0
         decode = _decoder(cast(Any, shape)).decode
         with self._opened() as stream:
             for line in self._lines(stream):

@@ -87,6 +87,7 @@ class _Replay:
         if self._fingerprints.get(id) == fingerprint:
             return
         self._fingerprints[id] = fingerprint
+        # The conversation is lent a list for each message, so that a later version replaces the steps of an earlier.
         self._messages[id] = self.conversation.steps = []
         if message.get("type") == "user":
             self.conversation.typed(_text(message), id, message.get("timestamp"))

@@ -9,6 +9,13 @@ _BOOKKEEPING = ("turn_context", "compacted", "world_state", "token_usage_record"
 _INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>")
 _NOTIFICATIONS = ("<subagent_notification>", "<user_action>", "<user_shell_command>", "<recommended_plugins>")
 _REQUEST = "## My request for Codex:"
+_TWINS = {
+    "user_message": "UserMessage",
+    "UserMessage": "user_message",
+    "agent_message": "AgentMessage",
+    "AgentMessage": "agent_message",
+}
+"""Each kind of message, and its name in the other history mode."""
 
 
 def header_of(record: Record) -> Record:
@@ -83,7 +90,7 @@ class Rollout:
         if event.get("type") == "item_completed":
             event = mapping(event.get("item"))
         kind = string(event.get("type"))
-        if kind in ("user_message", "UserMessage", "agent_message", "AgentMessage"):
+        if kind in _TWINS:
             self._message(kind, event, at)
         elif kind in ("patch_apply_end", "FileChange"):
             self._tools.applied(event, at)
@@ -101,7 +108,7 @@ class Rollout:
     def _message(self, kind: str, event: Record, at: object) -> None:
         text = "\n".join(texts(event.get("message") or event.get("content")))
         earlier, self._last_event = self._last_event, (kind, text)
-        if earlier[1] == text and earlier[0] != kind and earlier[0][:1].lower() == kind[0].lower():
+        if earlier == (_TWINS[kind], text):
             self._last_event = ("", "")  # Both history modes logged this one message.
         elif kind in ("agent_message", "AgentMessage"):
             self.conversation.said(text, string(event.get("id")), at)
