@@ -6,7 +6,8 @@ import shlex
 import shutil
 import socket
 import sys
-from collections import Counter
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 from askback.api.server import serve
@@ -17,11 +18,11 @@ from askback.plain import printable
 from askback.service import Service, open_service
 from askback.settings import Settings
 from askback.telemetry.logs import configure_logs
-from askback.transcripts.reading import Unread, read_all
 from askback.web.console import NOTICE_FILE
 from askback.web.visits import issue_link
 from askback_events.errors import StoreError
-from demo.history import capture, invent_history
+from demo.history import invent_history
+from demo.reading import read_transcripts
 
 HOST = "127.0.0.1"
 HOMES = Path(".demo")
@@ -54,8 +55,9 @@ def run(port: int, source: str | None, ignored: list[str]) -> None:
     if not source:
         _furnish(settings)
     with open_service(settings) as service:
-        _read(service, [Path(source).expanduser()] if source else sorted(SAMPLES.iterdir()))
-        print(_next_steps(service, port, ignored), flush=True)
+        read_transcripts(service, [Path(source).expanduser()] if source else sorted(SAMPLES.iterdir()))
+        announcement = service, port, _next_steps(service, port, ignored)
+        threading.Thread(target=_say_once_listening, args=announcement, daemon=True).start()
         serve(service, HOST, port, concurrency=2)
 
 
@@ -77,19 +79,12 @@ def _furnish(settings: Settings) -> None:
     notice.write_text(NOTICE, encoding="utf-8")
 
 
-def _read(service: Service, paths: list[Path]) -> None:
-    print("Reading the transcripts with the catalog, which needs no model…", flush=True)
-    caller = local_caller(service)
-    verdicts: Counter[str | None] = Counter()
-    for found in read_all(paths):
-        if isinstance(found, Unread):
-            print(printable(found.reason), file=sys.stderr)
-        else:
-            verdicts[capture(service, caller, found).verdict] += 1
-    if not verdicts:
-        raise AskbackError(f"No session could be read from {paths[0]}. Give a transcript, or a folder that holds some.")
-    failed = f", {verdicts['error']} failed" if verdicts["error"] else ""
-    print(f"Sessions: {verdicts.total()} read, {verdicts['ask']} with a question, {verdicts['silent']} silent{failed}.")
+def _say_once_listening(service: Service, port: int, words: str) -> None:
+    """So that the link in them works as soon as it is seen."""
+    while not service.stopping.wait(0.02):
+        with suppress(OSError), socket.create_connection((HOST, port)):
+            print(words, flush=True)
+            return
 
 
 def _next_steps(service: Service, port: int, ignored: list[str]) -> str:

@@ -25,13 +25,13 @@ from askback.replay.running import start_replay
 from askback.replay.status import replay_status
 from askback.runs.driver import drive
 from askback.service import Service, open_service
-from askback.sessions.intake import submit
-from askback.sessions.status import SessionStatus, session_status
+from askback.sessions.status import SessionStatus
 from askback.settings import Settings
 from askback.spending.control import BudgetChange, set_budget
 from askback.transcripts.digest import Digest, Edit, Turn
 from askback_events.vocabulary import Role
 from askback_projections.folds.rates import week_of
+from demo.reading import capture
 
 _HERE = Path(__file__).parent
 _ROLES: list[list[Role]] = [["admin"], ["auditor"], ["lead"], [], [], []]
@@ -104,12 +104,6 @@ def invent_history(settings: Settings) -> None:
         _try_a_model(team, people[0], people[3], script["chores"][0])
         _object_and_look(team, people[4], people[1], you)
         _replay(service, people[0], since=week_of(clock.now))
-
-
-def capture(service: Service, person: Caller, digest: Digest) -> SessionStatus:
-    session = submit(service, person, digest).id
-    drive(service, session_status(service, person, session).run)
-    return session_status(service, person, session)
 
 
 def _week(team: _Team, working: list[Caller], scene: Scene, chores: list[Scene]) -> None:

@@ -9,7 +9,12 @@ import sys
 from contextlib import contextmanager
 
 import httpx2
+import pytest
 
+from askback.audit.erasure import erase, forget
+from askback.errors import AskbackError, TooLarge
+from askback.probes.history import history
+from demo.reading import capture, read_transcripts
 from tests.support.console import csrf_in
 from tests.support.needs import REPOSITORY
 from tests.support.postgres import free_port
@@ -31,9 +36,7 @@ def start(folder, port, **environ):
 def demo(folder, **environ):
     """A client that has followed the printed link. On the way out, Ctrl-C must end the demo cleanly."""
     port = free_port()
-    # The link is printed a moment before the port opens.
-    transport = httpx2.HTTPTransport(retries=8)
-    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}/console", transport=transport, timeout=90)
+    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}/console", timeout=90)
     with start(folder, port, **environ) as child, client:
         try:
             client.said = ""
@@ -49,6 +52,15 @@ def demo(folder, **environ):
             assert child.wait() == 0
         finally:
             child.kill()
+
+
+def erase_session(client, file):
+    """The one that the next probe is about."""
+    probe = client.get("/")
+    assert file in probe.text
+    why = client.get(re.search(r"/probes/\d+", probe.text)[0])
+    erasing = client.post(re.search(r"/sessions/\w+/forget", why.text)[0], data={"csrf": csrf_in(why)})
+    assert "signed receipt" in erasing.text
 
 
 def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tmp_path):
@@ -77,20 +89,50 @@ def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tm
         case = re.search(rf"{replay}/cases/\d+", client.get(replay).text)[0]
         form = {"csrf": csrf_in(client.get("/")), "purpose": "Trying the demo"}
         assert "reads a setting with a default" in client.post(case, data=form).text
+        erase_session(client, "checkout.py")
     assert not real_home.exists()
 
     with demo(tmp_path) as client:
         assert "Inventing" not in client.said
-        assert client.get("/history").text.count("shop · checkout.py") == 1
+        assert "3 read, 2 with a question, 1 silent.\nLeft out: 1 session that you erased." in client.said
+        history = client.get("/history").text
+        assert (history.count("shop · checkout.py"), history.count("billing · remind.js")) == (0, 1)
 
 
 def test_ones_own_transcripts_get_a_home_with_nothing_invented(tmp_path):
-    transcript = write_transcript(tmp_path / "my $session.jsonl", asking())
-    with demo(tmp_path, FROM=str(transcript)) as client:
-        assert "cart.py" in client.get("/").text
+    folder = tmp_path / "my $sessions"
+    folder.mkdir()
+    good = write_transcript(folder / "good.jsonl", asking())
+    (folder / "damaged.jsonl").write_text(good.read_text().replace('"sessionId"', '"lost"'))
+    with demo(tmp_path, FROM=str(folder)) as client:
+        assert "damaged.jsonl" in client.said
         people = client.get("/people").text
+        erase_session(client, "cart.py")
     assert "invented" not in people
     assert "demo-01" not in people
+
+
+def test_reading_goes_on_after_an_erasure_or_a_refusal(world, tmp_path, monkeypatch, capsys):
+    kept, large = (write_transcript(tmp_path / f"{name}.jsonl", asking(session_id=name)) for name in ("kept", "large"))
+    read_transcripts(world.service, [kept])
+    forget(world.service, world.me, history(world.service, world.me).items[0].session)
+    read_transcripts(world.service, [kept])
+    assert "Left out: 1 session that you erased." in capsys.readouterr().out
+
+    def refusing(service, caller, digest):
+        if digest.session_id == "large":
+            raise TooLarge("It is too large.")
+        return capture(service, caller, digest)
+
+    monkeypatch.setattr("demo.reading.capture", refusing)
+    erase(world.service, world.me, "local")
+    read_transcripts(world.service, [large, kept])
+    said = capsys.readouterr()
+    assert "Session large: It is too large." in said.err
+    assert "1 read, 1 with a question" in said.out
+
+    with pytest.raises(AskbackError, match="No session could be read"):
+        read_transcripts(world.service, [large])
 
 
 def test_a_taken_port_is_named_before_anything_is_made(tmp_path):

@@ -1,0 +1,46 @@
+"""Takes sessions in, and works each through to its verdict, before there is a server to do that."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+from askback.errors import AskbackError, Gone, Invalid, TooLarge
+from askback.people.access import Caller
+from askback.people.accounts import local_caller
+from askback.plain import counted, printable
+from askback.runs.driver import drive
+from askback.service import Service
+from askback.sessions.intake import submit
+from askback.sessions.status import SessionStatus, session_status
+from askback.transcripts.digest import Digest
+from askback.transcripts.reading import Unread, read_all
+
+
+def capture(service: Service, person: Caller, digest: Digest) -> SessionStatus:
+    session = submit(service, person, digest).id
+    drive(service, session_status(service, person, session).run)
+    return session_status(service, person, session)
+
+
+def read_transcripts(service: Service, paths: list[Path]) -> None:
+    """What cannot be read is named and passed over."""
+    print("Reading the transcripts with the catalog, which needs no model…", flush=True)
+    caller = local_caller(service)
+    verdicts: Counter[str | None] = Counter()
+    erased = 0
+    for found in read_all(paths):
+        if isinstance(found, Unread):
+            print(printable(found.reason), file=sys.stderr)
+            continue
+        try:
+            verdicts[capture(service, caller, found).verdict] += 1
+        except Gone:
+            erased += 1
+        except (Invalid, TooLarge) as refusal:
+            print(printable(f"Session {found.session_id}: {refusal}"), file=sys.stderr)
+    if not verdicts and not erased:
+        raise AskbackError(f"No session could be read from {paths[0]}. Give a transcript, or a folder that holds some.")
+    failed = f", {verdicts['error']} failed" if verdicts["error"] else ""
+    print(f"Sessions: {verdicts.total()} read, {verdicts['ask']} with a question, {verdicts['silent']} silent{failed}.")
+    if erased:
+        print(f"Left out: {counted(erased, 'session')} that you erased.")
