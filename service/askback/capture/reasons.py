@@ -1,5 +1,7 @@
 """What the words that stand in events and findings mean, in sentences for the developer."""
 
+from askback.backends import faults
+from askback.backends.call import Fault
 from askback_events.vocabulary import Signal
 
 _REASONS = {
@@ -18,7 +20,7 @@ _REASONS = {
     "gates_refused": "No draft of the question passed the gates.",
     "verifier_refused": "A blind check did not agree that only the key is true, so the question was dropped.",
     "erased": "The session's content was erased before the run could finish.",
-    "keeps_crashing": "The run stopped every worker that took it.",
+    "keeps_crashing": "The run stopped every worker that took it. Check their logs and memory, then retry.",
     "over_allowance": "The budget that this run was given is used up.",
     "over_budget": "The budget for model calls is used up, so the session waits until there is room.",
     "unknown_price": "The model has no known price, so it cannot run under a budget. Add it to ASKBACK_PRICES_FILE.",
@@ -26,9 +28,15 @@ _REASONS = {
     "cancelled": "The run was cancelled.",
     "code_removed": "The session went on to remove the line that the question was about.",
     "failed_in_grask": "grask could not finish with this session, and kept nothing to try it again from.",
-    "no_key": "The recipe's model has no usable key or login where askback runs. Give it one, then retry.",
     "interrupted": "askback was stopped while it waited for the model, so what that call cost is unknown.",
     "internal": "askback met a fault of its own. Its log has the place.",
+    # Why a call failed. A failure's own advice is sealed with its session, so these are for whoever has only the word.
+    **{fault.code: fault.advice for fault in vars(faults).values() if isinstance(fault, Fault)},
+    "no_key": "The recipe's model has no usable key or login where askback runs. Give it one, then retry.",
+    "unauthenticated": "The provider did not accept the key or login. Replace it where askback runs, then retry.",
+    "bad_url": "The model's address is not http or https. Correct ANTHROPIC_BASE_URL or the recipe's base_url.",
+    "no_command": "The claude command cannot start where askback runs. Install Claude Code there, then retry.",
+    "command_failed": "The claude command gave no result. Check that it is up to date, then retry.",
     # Why a moment lost. One of these also ends a run in which every moment lost.
     "already_pending": "A question about the same thing is already waiting.",
     "recently_passed": "A question about the same thing was answered correctly not long ago.",

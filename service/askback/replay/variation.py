@@ -37,7 +37,7 @@ class Variation(View):
 def judge_variation(pairs: Sequence[tuple[Change, Change]], *, any_change: bool) -> Variation:
     """Each pair is one snapshot: the candidate's change, then the control's."""
     if len(pairs) < FEWEST_PAIRS and any_change:
-        summary = f"The model's own variation is unmeasured: that takes a --control of at least {FEWEST_PAIRS}."
+        summary = f"The model's own variation is unmeasured: that takes at least {FEWEST_PAIRS} controls."
         return Variation(verdict="unmeasured", pairs=len(pairs), tests=[], summary=summary)
     tests = [_test(change, pairs) for change in TESTED] if pairs else []
     if beyond := [test.change.replace("_", " ") for test in tests if test.p < LEVEL]:
