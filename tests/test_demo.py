@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import httpx2
 import pytest
 
-from askback.audit.erasure import erase, forget
+from askback.audit.erasure.erasing import erase, forget
 from askback.errors import AskbackError, TooLarge
 from askback.probes.history import history
 from demo.reading import capture, read_transcripts

@@ -7,7 +7,7 @@ from pathlib import Path
 from askback import web
 from askback.audit.access import looks_at_me
 from askback.audit.bundles.bundle import check_bundle
-from askback.audit.erasure.erasing import erase
+from askback.audit.erasure.erasing import erase, forget
 from askback.audit.proofs.tree import signer
 from askback.people.directory import list_people
 from askback.probes.history import past_probe
@@ -18,10 +18,11 @@ from askback.web.console import NOTICE_FILE
 from askback_events.streams.access import ContentOpened
 from tests.support.console import Console
 from tests.support.replays import edited, marked, obliging, replayed
+from tests.support.scripted_model import Status
 from tests.support.sessions import QUESTION, asking, chore
 
 ADMINS = ("/people", "/runs", "/disputes", "/recipes", "/replays", "/replays/new")
-EVERYONES = ("/", "/history", "/privacy", "/settings", "/budgets", "/checkpoints")
+EVERYONES = ("/", "/history", "/history/silent", "/privacy", "/settings", "/budgets", "/checkpoints")
 
 
 def words(page):
@@ -37,7 +38,7 @@ def test_every_page_of_an_empty_service_draws(console):
 
 def test_a_developer_is_refused_the_other_roles_pages(world, console):
     probe, visitor = world.mint(), console.visit(world.person("ada"))
-    for path in (*ADMINS, "/team", "/team.csv", "/events", "/looks", f"/people/{world.me.id}"):
+    for path in (*ADMINS, "/team", "/team.csv", "/events", "/looks", f"/people/{world.me.id}", "/people/nobody"):
         assert visitor.read(path).status_code == 403, path
     for path in ("/audit", "/people", "/budgets", "/runs", "/recipes/local/activate", f"/people/{world.me.id}/erase"):
         assert visitor.submit(path, {"purpose": "Curious", "name": "local"}).status_code == 403, path
@@ -91,6 +92,25 @@ def test_silence_failure_and_erasure_each_say_so(world, console):
     assert failed.run not in visitor.submit(f"/runs/{failed.run}/retry").text
 
 
+def test_each_silent_session_leads_to_its_why(world, console):
+    kept, erased = (world.capture(chore(note)) for note in ("Mine.", "Private."))
+    forget(world.service, world.me, erased.id)
+    visitor = console.visit()
+    page = visitor.read("/history/silent")
+    assert re.findall(r'/runs/([\w.]+)">Why', page.text) == [erased.run, kept.run]
+    assert "This session was erased." in words(page)
+    assert "Fix the typo in the footer. Mine." in words(page)
+    assert "Why was nothing asked?" in words(visitor.read(f"/runs/{kept.run}"))
+
+
+def test_a_failed_run_says_what_to_do(world, console):
+    world.use_model(lambda _: Status(402))
+    world.capture(asking())
+    visitor = console.visit()
+    assert "Raise it with the provider." in words(visitor.read("/runs"))
+    assert "could not be read to the end. See why in your history" in words(visitor.read("/"))
+
+
 def test_a_probe_that_a_promotion_replaced_or_dropped_says_which(world, console):
     world.use_model(obliging())
     replaced, dropped = (world.mint(digest=marked(mark)) for mark in ("other_question", "newly_silent"))
@@ -104,7 +124,11 @@ def test_a_link_cannot_make_an_auditor_look(world, console, logged):
     ada = world.person("ada")
     probe, visitor = world.mint(ada), console.visit(world.person("eve", "auditor"))
     assert "State your purpose" in words(visitor.read(f"/probes/{probe}?purpose=Review"))
-    assert visitor.submit(f"/probes/{probe}", {"purpose": " "}).status_code == 422
+    for path in (f"/probes/{probe}", "/audit"):
+        refused = visitor.submit(path, {"purpose": " "})
+        assert refused.status_code == 422
+        assert "Say in words why" in refused.text
+        assert "--purpose" not in refused.text
     assert world.events(ContentOpened) == []
 
     assert QUESTION in words(visitor.submit(f"/probes/{probe}", {"purpose": "Review"}))

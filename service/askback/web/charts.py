@@ -50,12 +50,13 @@ Values = Sequence[float] | None
 def charts_of(team: TeamRates) -> list[Chart]:
     sessions = {"Asked": "accent", "A moment, but no probe": "soft", "No moment found": "quiet"}
     outcomes = {"Passed": "accent", "Missed": "warm", "Skipped": "quiet", "Premise rejected": "soft", "Ungraded": "bad"}
+    spend = {"Capture": "accent", "Replays and the rest": "soft", "Imported": "quiet"}
     return [
         _chart(team, "From session to probe", sessions, _funnel),
         _chart(team, "Outcomes", outcomes, _outcomes),
         _chart(team, "Rejected premises", {"Share of answers": "warm"}, _rejected, percent, 0.02),
         _chart(team, "Votes", {"Worth asking": "accent", "Not worth it": "warm"}, _votes),
-        _chart(team, "Spend", {"Capture": "accent", "Replays and the rest": "soft"}, _spend, dollars, 0.02),
+        _chart(team, "Spend", spend, _spend, dollars, 0.02),
     ]
 
 
@@ -77,8 +78,9 @@ def _votes(week: WeekRow) -> Values:
 
 
 def _spend(week: WeekRow) -> Values:
-    everything = sum(spend.known_usd for spend in week.spend_by_account.values())
-    return week.spend.known_usd, max(0, everything - week.spend.known_usd)
+    spent = {account: spend.known_usd for account, spend in week.spend_by_account.items()}
+    capture, imported = spent.pop("capture", 0), spent.pop("imported", 0)
+    return capture, sum(spent.values()), imported
 
 
 def _chart(

@@ -9,7 +9,7 @@ from askback.audit.lookups import Search, read_events, search
 from askback.audit.proofs.checkpoints import list_checkpoints, sign_checkpoint
 from askback.audit.proofs.verification import Verification, verify
 from askback.web.page import Cursor, Page, ThePage, go
-from askback.web.purposes import LOOK, Looking, with_purpose
+from askback.web.purposes import LOOK, Paging, purpose_in, with_purpose
 
 router = APIRouter()
 
@@ -22,14 +22,14 @@ def search_form(page: ThePage) -> Response:
 @router.post("/audit")
 def search_decisions(page: ThePage) -> Response:
     page.form_page = partial(search_form, page)
-    looking = page.parsed(Looking)
-    found = search(page.service, page.caller, page.parsed(Search), looking.purpose, looking.cursor, limit=25)
+    purpose, cursor = purpose_in(page), page.parsed(Paging).cursor
+    found = search(page.service, page.caller, page.parsed(Search), purpose, cursor, limit=25)
     return page.show("audit.html", found=found)
 
 
 @router.api_route("/events", methods=LOOK)
 def events(page: ThePage) -> Response:
-    after = page.parsed(Looking).cursor or 0
+    after = page.parsed(Paging).cursor or 0
 
     def draw(purpose: str | None) -> Response:
         return page.show("events.html", events=read_events(page.service, page.caller, purpose, after, limit=25))
@@ -39,7 +39,7 @@ def events(page: ThePage) -> Response:
 
 @router.api_route("/looks", methods=LOOK)
 def looks(page: ThePage) -> Response:
-    cursor = page.parsed(Looking).cursor
+    cursor = page.parsed(Paging).cursor
 
     def draw(purpose: str | None) -> Response:
         return page.show("looks.html", looks=every_look(page.service, page.caller, purpose, cursor))

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Response
 from askback.fleet.failures import failed_runs, retry_failed_runs, retry_run
 from askback.probes.disputes import list_disputes
 from askback.probes.resolving import Ruling, resolve
+from askback.recipes.registry import active_recipe
 from askback.spending.control import BudgetChange, budget_status, set_budget
 from askback.web.page import Cursor, Number, ThePage, go
 
@@ -16,7 +17,8 @@ router = APIRouter()
 
 @router.get("/budgets")
 def budgets(page: ThePage) -> Response:
-    return page.show("budgets.html", budgets=budget_status(page.service, page.caller))
+    is_free = active_recipe(page.service).settings.backend == "catalog"
+    return page.show("budgets.html", budgets=budget_status(page.service, page.caller), is_free=is_free)
 
 
 @router.post("/budgets")

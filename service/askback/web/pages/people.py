@@ -7,8 +7,9 @@ from fastapi import APIRouter, Response
 
 from askback.audit.erasure.erasing import erase
 from askback.errors import Invalid
-from askback.people.accounts import add_person, person_row
-from askback.people.directory import Person, change_person, list_people
+from askback.people.accounts import add_person
+from askback.people.directory import change_person, list_people
+from askback.people.lookup import find_person
 from askback.people.tokens import issue_token, list_tokens, revoke_token
 from askback.view import View
 from askback.web.page import Page, ThePage, go
@@ -37,7 +38,7 @@ def add(page: ThePage) -> Response:
 
 @router.get("/people/{id}")
 def person(page: ThePage, id: str) -> Response:
-    found = _person(page, id)
+    found = find_person(page.service, page.caller, id)
     return page.show("person.html", person=found, tokens=list_tokens(page.service, page.caller, id).items)
 
 
@@ -62,14 +63,10 @@ def revoke(page: ThePage, id: str) -> Response:
 @router.post("/people/{id}/erase")
 def erase_person(page: ThePage, id: str) -> Response:
     page.form_page = partial(person, page, id)
-    name = _person(page, id).name
+    name = find_person(page.service, page.caller, id).name
     if page.form.get("name", "").strip() != name:
         raise Invalid("That is not this person's name, so nobody was erased.")
     return page.show("receipt.html", receipt=erase(page.service, page.caller, name))
-
-
-def _person(page: Page, id: str) -> Person:
-    return list_people(page.service, page.caller, name=person_row(page.service, id).name).items[0]
 
 
 def _ticked_roles(page: Page) -> list[Role]:

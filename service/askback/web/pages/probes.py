@@ -9,11 +9,9 @@ from askback.probes.answering import record
 from askback.probes.display import HEADLINES
 from askback.probes.feedback import Argument, Vote, dispute, vote
 from askback.probes.grading import Answer
-from askback.probes.history import history, past_probe
+from askback.probes.history import past_probe
 from askback.probes.queue import next_probe
-from askback.rates.report import rates
-from askback.sessions.overview import capture_overview
-from askback.web.page import Cursor, Number, ThePage, go
+from askback.web.page import Number, ThePage, go
 
 router = APIRouter()
 
@@ -50,10 +48,3 @@ def cast_vote(page: ThePage, id: Number) -> Response:
 def open_dispute(page: ThePage, id: Number) -> Response:
     dispute(page.service, page.caller, id, page.parsed(Argument).argument)
     return go(f"/probes/{id}/result", "disputed")
-
-
-@router.get("/history")
-def past(page: ThePage, cursor: Cursor = None) -> Response:
-    counts = rates(page.service, page.caller, weeks=1)
-    probes, sessions = history(page.service, page.caller, cursor), capture_overview(page.service, page.caller)
-    return page.show("history.html", probes=probes, counts=counts, sessions=sessions)
