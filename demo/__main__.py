@@ -27,7 +27,7 @@ from demo.reading import read_transcripts
 HOST = "127.0.0.1"
 HOMES = Path(".demo")
 SAMPLES = Path(__file__).parent / "transcripts"
-NOTICE = "This is a demo. The people, their sessions and their answers are invented."
+NOTICE = "This is a demo. The people, sessions, answers and costs are invented."
 
 
 def main() -> int:

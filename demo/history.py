@@ -1,4 +1,4 @@
-"""Invents a team's last weeks. Only the people and their choices are made up: each step is a real use case."""
+"""Invents a team's last weeks. The people and their choices are made up, but each step is a real use case."""
 
 import random
 import tomllib
@@ -31,6 +31,7 @@ from askback.spending.control import BudgetChange, set_budget
 from askback.transcripts.digest import Digest, Edit, Turn
 from askback_events.vocabulary import Role
 from askback_projections.folds.rates import week_of
+from demo.imported import import_an_answered_probe, import_silent_sessions
 from demo.reading import capture
 
 _HERE = Path(__file__).parent
@@ -96,14 +97,17 @@ def invent_history(settings: Settings) -> None:
             authenticate(service, add_person(service, you, f"demo-{number:02}", roles).token)
             for number, roles in enumerate(_ROLES, 1)
         ]
+        import_an_answered_probe(service, you)
         for number, scene in enumerate(weeks):
             clock.now = first_monday + timedelta(weeks=number)
             working = people[:3] if number == _HOLIDAY else [*people, *([you] if scene.get("yours") else [])]
             _week(team, working, scene, script["chores"])
+            import_silent_sessions(service, people[-1], sessions=1 + number % 3)
             sign_checkpoint(service)
-        _try_a_model(team, people[0], people[3], script["chores"][0])
-        _object_and_look(team, people[4], people[1], you)
-        _replay(service, people[0], since=week_of(clock.now))
+        admin, auditor, _, unlucky, doubter, _ = people
+        _try_a_model(team, admin, unlucky, script["chores"][0])
+        _object_and_look(team, doubter, auditor, you)
+        _replay(service, admin, since=week_of(clock.now))
 
 
 def _week(team: _Team, working: list[Caller], scene: Scene, chores: list[Scene]) -> None:

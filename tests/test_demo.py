@@ -68,6 +68,7 @@ def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tm
     expected = {
         "/": "checkout.py",
         "/history": "rates.py",
+        "/history/silent": "footer",
         "/privacy": "demo-02",
         "/team": "Hidden: fewer than 5 people",
         "/checkpoints": "public key is",
@@ -85,6 +86,9 @@ def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tm
             page = client.get(path).text
             assert words in page, path
             assert "are invented" in page, path
+        assert re.search(r"Imported: \$0\.\d*[1-9]", client.get("/team").text)
+        imported = re.search(r'(/probes/\d+)"><code>buy_label', client.get("/history").text)[1]
+        assert all(words in client.get(imported).text for words in ("for $0.16", "$0.0710", "It kept no model"))
         replay = re.search(r"/replays/(?!new)[\w-]+", client.get("/replays").text)[0]
         case = re.search(rf"{replay}/cases/\d+", client.get(replay).text)[0]
         form = {"csrf": csrf_in(client.get("/")), "purpose": "Trying the demo"}
@@ -103,7 +107,7 @@ def test_ones_own_transcripts_get_a_home_with_nothing_invented(tmp_path):
     folder = tmp_path / "my $sessions"
     folder.mkdir()
     good = write_transcript(folder / "good.jsonl", asking())
-    (folder / "damaged.jsonl").write_text(good.read_text().replace('"sessionId"', '"lost"'))
+    (folder / "damaged.jsonl").write_text(good.read_text().splitlines()[1] + "\n{cut off" * 5)
     with demo(tmp_path, FROM=str(folder)) as client:
         assert "damaged.jsonl" in client.said
         people = client.get("/people").text
