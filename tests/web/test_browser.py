@@ -10,7 +10,7 @@ from askback.recipes.registry import active_recipe
 from askback.replay.status import list_replays
 from tests.support.browser import Tab, chromium
 from tests.support.console import served
-from tests.support.sessions import CART, QUESTION, digest, edit
+from tests.support.sessions import CART, QUESTION, chore, digest, edit
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 DARK = {"color_scheme": "dark"}
@@ -65,7 +65,13 @@ def test_a_developer_answers_by_keyboard_and_asks_why(world, open_as):
     with tab.page.expect_download() as saved:
         tab.page.get_by_role("button", name="Download the bundle").click()
     assert saved.value.suggested_filename == f"askback-bundle-{probe}.json"
-    for link, words in (("Why this answer?", "How it was decided"), ("History", "Missed"), ("Settings", "Tokens")):
+    world.capture(chore(), ada)
+    for link, words in (
+        ("Why this answer?", "How it was decided"),
+        ("History", "Missed"),
+        ("Sessions with no question", "Fix the typo"),
+        ("Settings", "Tokens"),
+    ):
         tab.go(link)
         tab.shows(words)
 

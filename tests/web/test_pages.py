@@ -103,12 +103,16 @@ def test_each_silent_session_leads_to_its_why(world, console):
     assert "Why was nothing asked?" in words(visitor.read(f"/runs/{kept.run}"))
 
 
-def test_a_failed_run_says_what_to_do(world, console):
+def test_a_failed_run_says_what_to_do_and_its_owner_can_retry_it(world, console):
     world.use_model(lambda _: Status(402))
-    world.capture(asking())
+    failed = world.capture(asking())
     visitor = console.visit()
     assert "Raise it with the provider." in words(visitor.read("/runs"))
     assert "could not be read to the end. See why in your history" in words(visitor.read("/"))
+
+    assert f"/sessions/{failed.id}/retry" in visitor.read(f"/runs/{failed.run}").text
+    assert console.visit(world.person("ada")).submit(f"/sessions/{failed.id}/retry").status_code == 404
+    assert "has not finished with this session" in words(visitor.submit(f"/sessions/{failed.id}/retry"))
 
 
 def test_a_probe_that_a_promotion_replaced_or_dropped_says_which(world, console):

@@ -44,7 +44,7 @@ def test_a_quoted_sentence_does_not_end_the_first():
 
 
 @pytest.mark.parametrize(
-    ("amount", "shown"), [(None, "unknown"), (0, "$0.00"), (0.00004, "< $0.0001"), (0.0123, "$0.0123")]
+    ("amount", "shown"), [(None, "unknown"), (0, "$0.00"), (0.00004, "< $0.0001"), (0.0123, "$0.0123"), (0.06, "$0.06")]
 )
 def test_an_unknown_or_tiny_cost_does_not_look_like_zero(amount, shown):
     assert dollars(amount) == shown

@@ -47,17 +47,18 @@ class Chart:
 Values = Sequence[float] | None
 
 
-def charts_of(team: TeamRates) -> list[Chart]:
-    sessions = {"Asked": "accent", "A moment, but no probe": "soft", "No moment found": "quiet"}
+def charts_of(team: TeamRates) -> dict[str, Chart]:
+    # The funnel does not tell a session that failed before triage was done from one in which triage found nothing.
+    sessions = {"Asked": "accent", "A moment, but no probe": "soft", "No moment, or failed": "quiet"}
     outcomes = {"Passed": "accent", "Missed": "warm", "Skipped": "quiet", "Premise rejected": "soft", "Ungraded": "bad"}
     spend = {"Capture": "accent", "Replays and the rest": "soft", "Imported": "quiet"}
-    return [
-        _chart(team, "From session to probe", sessions, _funnel),
-        _chart(team, "Outcomes", outcomes, _outcomes),
-        _chart(team, "Rejected premises", {"Share of answers": "warm"}, _rejected, percent, 0.02),
-        _chart(team, "Votes", {"Worth asking": "accent", "Not worth it": "warm"}, _votes),
-        _chart(team, "Spend", spend, _spend, dollars, 0.02),
-    ]
+    return {
+        "funnel": _chart(team, "From session to probe", sessions, _funnel),
+        "outcomes": _chart(team, "Outcomes", outcomes, _outcomes),
+        "rejected": _chart(team, "Rejected premises", {"Share of answers": "warm"}, _rejected, percent, least=0.02),
+        "votes": _chart(team, "Votes", {"Worth asking": "accent", "Not worth it": "warm"}, _votes),
+        "spend": _chart(team, "Spend", spend, _spend, dollars, least=0.02),
+    }
 
 
 def _funnel(week: WeekRow) -> Values:
@@ -91,6 +92,7 @@ def _chart(
     shown: Callable[[float], str] = number,
     least: float = 2,
 ) -> Chart:
+    """`least` is the lowest that the axis may end at, so that its middle tick is a whole unit."""
     weeks = [(week, read(week)) for week in team.by_week]
     tallest = max((sum(values) for _, values in weeks if values), default=0)
     ceiling = 2 * _round_up(max(tallest, least) / 2)

@@ -20,7 +20,8 @@ def dollars(amount: float | None) -> str:
         return "unknown"
     if 0 < amount < 0.0001:
         return "< $0.0001"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    has_part_of_a_cent = round(amount, 4) != round(amount, 2)
+    return f"${amount:.4f}" if amount < 0.1 and has_part_of_a_cent else f"${amount:,.2f}"
 
 
 def percent(rate: float | None) -> str:

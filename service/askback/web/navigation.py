@@ -1,4 +1,4 @@
-"""The menu, and the words that confirm a change. A missing link guards nothing: the use case behind it does."""
+"""The menu. A missing link guards nothing: the use case behind it does."""
 
 from askback.people.access import Caller, Permission
 
@@ -19,17 +19,6 @@ _SECTIONS: dict[Permission | None, Section] = {
             "/replays": "Replays",
         },
     ),
-}
-
-DONE = {
-    "voted": "Your vote is counted. It helps to choose what gets asked.",
-    "disputed": "Your dispute is with the admins. Their ruling will show here.",
-    "saved": "Saved.",
-    "revoked": "The token is revoked.",
-    "retried": "Queued again. Stages that had finished are not paid for twice.",
-    "ruled": "The ruling is recorded, and the developer can read it.",
-    "activated": "This recipe now reads every new session.",
-    "signed": "A checkpoint is signed. Keep a copy away from this server.",
 }
 
 

@@ -16,13 +16,24 @@ from askback.people.access import Caller
 from askback.service import Service
 from askback.web.addresses import ROOT
 from askback.web.cookies import VISIT, derived, matches
-from askback.web.navigation import DONE, menu_for
+from askback.web.navigation import menu_for
 from askback.web.rendering import render
 from askback.web.visits import visitor
 
 M = TypeVar("M", bound=BaseModel)
 
 _MOST_FIELDS = 1000
+
+_DONE = {
+    "voted": "Your vote is counted. It helps to choose what gets asked.",
+    "disputed": "Your dispute is with the admins. Their ruling will show here.",
+    "saved": "Saved.",
+    "revoked": "The token is revoked.",
+    "retried": "Queued again. Stages that had finished are not paid for twice.",
+    "ruled": "The ruling is recorded, and the developer can read it.",
+    "activated": "This recipe now reads every new session.",
+    "signed": "A checkpoint is signed. Keep a copy away from this server.",
+}
 
 Number = Annotated[int, Path(ge=0, lt=2**62)]
 Cursor = Annotated[int | None, Query(ge=0, lt=2**62)]
@@ -48,7 +59,7 @@ class Page:
             csrf=derived(VISIT.read(self.request), "csrf"),
             form=self.form,
             refusal=self.refusal,
-            done=DONE.get(self.request.query_params.get("done", "")),
+            done=_DONE.get(self.request.query_params.get("done", "")),
             **values,
         )
 
@@ -65,7 +76,7 @@ class Page:
 
 
 def go(path: str, done: str | None = None) -> Response:
-    """`done` is a key of `DONE`, so that no link can put its own words on a page."""
+    """`done` is a key of `_DONE`, so that no link can put its own words on a page."""
     return RedirectResponse(f"{ROOT}{path}?done={done}" if done else f"{ROOT}{path}", 303)
 
 

@@ -1,6 +1,7 @@
 """Every value that a template prints is made printable and escaped here, so no template has to remember either."""
 
 from functools import cache
+from string import ascii_lowercase
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
@@ -28,7 +29,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["root"] = ROOT
+    environment.globals.update(root=ROOT, letters=ascii_lowercase)
     environment.filters.update(
         prose=text.prose,
         marked=text.marked,

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 
 from askback.audit.erasure.erasing import erase
 from askback.errors import Invalid
+from askback.people.access import LOCAL_NAME
 from askback.people.accounts import add_person
 from askback.people.directory import change_person, list_people
 from askback.people.lookup import find_person
@@ -39,7 +40,8 @@ def add(page: ThePage) -> Response:
 @router.get("/people/{id}")
 def person(page: ThePage, id: str) -> Response:
     found = find_person(page.service, page.caller, id)
-    return page.show("person.html", person=found, tokens=list_tokens(page.service, page.caller, id).items)
+    tokens = list_tokens(page.service, page.caller, id).items
+    return page.show("person.html", person=found, tokens=tokens, is_local=found.name == LOCAL_NAME)
 
 
 @router.post("/people/{id}")

@@ -24,7 +24,7 @@ def recipe(page: ThePage, id: str, against: str | None = None) -> Response:
     lately = [known.active.id, *(activation.recipe.id for activation in known.activations)]
     other = against or next((each for each in lately if each != shown.id), None)
     diff = diff_recipes(page.service, page.caller, other, id) if other else None
-    return page.show("recipe.html", recipe=shown, address=id, recipes=known, diff=diff)
+    return page.show("recipe.html", recipe=shown, address=id, recipes=known, against=against, diff=diff)
 
 
 @router.post("/recipes/{id}/activate")

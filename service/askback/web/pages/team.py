@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from askback.errors import Forbidden
 from askback.rates.report import rates
 from askback.rates.spreadsheet import team_csv
 from askback.web.charts import charts_of
@@ -20,8 +21,7 @@ Weeks = Annotated[int, Query(ge=1, le=max(_SPANS))]
 def team(page: ThePage, weeks: Weeks = 12) -> Response:
     figures = rates(page.service, page.caller, weeks).team
     if figures is None:
-        detail = "The team's rates are for leads and admins. Your own counts are in your history."
-        return page.show("error.html", status=403, title="That is not open to you", detail=detail)
+        raise Forbidden("The team's rates are for leads and admins. Your own counts are in your history.")
     return page.show("team.html", team=figures, charts=charts_of(figures), weeks=weeks, spans=_SPANS)
 
 

@@ -12,6 +12,7 @@ from askback.explain.views import Asked
 from askback.explain.why import why_explanation
 from askback.hydrate.views import Hydration
 from askback.hydrate.why import why_probe, why_run, why_session
+from askback.sessions.intake import retry
 from askback.web.page import Number, Page, ThePage, download, go
 from askback.web.purposes import LOOK, with_purpose
 
@@ -54,6 +55,11 @@ def of_explanation(page: ThePage, id: str) -> Response:
     told = why_explanation(page.service, page.caller, id)
     answer = None if told.erased else explanation(page.service, page.caller, id)
     return page.show("why_answer.html", told=told, answer=answer)
+
+
+@router.post("/sessions/{id}/retry")
+def retry_session(page: ThePage, id: str) -> Response:
+    return go(f"/sessions/{retry(page.service, page.caller, id).id}", "retried")
 
 
 @router.post("/sessions/{id}/forget")

@@ -1,40 +1,18 @@
-"""What is kept about a person, who has seen it, and how often they are asked."""
+"""How often a person is asked, and signing out."""
 
-import json
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 from fastapi import APIRouter, Response
 
-from askback.audit.access import looks_at_me
-from askback.audit.export import export
 from askback.people.tokens import list_tokens
 from askback.probes.pace import Snooze, Subject, end_snooze, mute, pace, snooze, unmute
 from askback.web.cookies import VISIT
-from askback.web.page import Cursor, ThePage, download, go
+from askback.web.page import ThePage, go
 from askback.web.visits import end_visit
 from askback_events.vocabulary import Area
 
 router = APIRouter()
-
-
-@router.get("/privacy")
-def privacy(page: ThePage, cursor: Cursor = None) -> Response:
-    looks = looks_at_me(page.service, page.caller, cursor)
-    return page.show("privacy.html", looks=looks, settings=page.service.settings)
-
-
-@router.post("/export")
-def export_all(page: ThePage) -> Response:
-    part = export(page.service, page.caller)
-    whole: dict[str, Any] = part.model_dump(mode="json", exclude={"next_cursor"})
-    while part.next_cursor is not None:
-        part = export(page.service, page.caller, part.next_cursor)
-        whole["items"] += [event.model_dump(mode="json") for event in part.items]
-        whole["contents"] |= part.contents
-        whole["withheld"] += part.withheld
-        whole["erased"] += part.erased
-    return download(json.dumps(whole, indent=2), "askback-export.json")
 
 
 @router.get("/settings")
