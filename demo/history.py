@@ -9,6 +9,8 @@ from typing import Any
 
 from askback.audit.proofs.checkpoints import sign_checkpoint
 from askback.capture.findings import Minted
+from askback.explain.answering import explain
+from askback.explain.views import Asked
 from askback.hydrate.why import why_probe
 from askback.people.access import LOCAL_NAME, Caller
 from askback.people.accounts import add_person, authenticate, local_caller
@@ -107,6 +109,7 @@ def invent_history(settings: Settings) -> None:
         admin, auditor, _, unlucky, doubter, _ = people
         _try_a_model(team, admin, unlucky, script["chores"][0])
         _object_and_look(team, doubter, auditor, you)
+        explain(service, you, Asked(question="What does rates_for cache?", probe=_latest_probe(service, you)))
         _replay(service, admin, since=week_of(clock.now))
 
 
@@ -131,7 +134,11 @@ def _object_and_look(team: _Team, developer: Caller, auditor: Caller, you: Calle
     argument = "We pin an older version of the runtime, and I think it behaves differently there."
     # Not their latest: that one may come back to whoever runs the demo, and is then withheld from them.
     dispute(service, developer, history(service, developer).items[1].probe_id, argument)
-    why_probe(service, auditor, history(service, you).items[0].probe_id, "Spot check that no code left the server.")
+    why_probe(service, auditor, _latest_probe(service, you), "Spot check that no code left the server.")
+
+
+def _latest_probe(service: Service, person: Caller) -> int:
+    return history(service, person).items[0].probe_id
 
 
 def _replay(service: Service, admin: Caller, since: date) -> None:

@@ -89,8 +89,10 @@ def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tm
         assert re.search(r"Imported: \$0\.\d*[1-9]", client.get("/team").text)
         imported = re.search(r'(/probes/\d+)"><code>buy_label', client.get("/history").text)[1]
         assert all(words in client.get(imported).text for words in ("for $0.16", "$0.0710", "It kept no model"))
+        looked_at = client.get(re.search(r"/probes/\d+", client.get("/privacy").text)[0])
+        assert "rates_for" in client.get(re.search(r"/explanations/\w+", looked_at.text)[0]).text
         replay = re.search(r"/replays/(?!new)[\w-]+", client.get("/replays").text)[0]
-        case = re.search(rf"{replay}/cases/\d+", client.get(replay).text)[0]
+        case = re.search(rf"({replay}/cases/\d+).*\n.*Newly asked", client.get(replay).text)[1]
         form = {"csrf": csrf_in(client.get("/")), "purpose": "Trying the demo"}
         assert "reads a setting with a default" in client.post(case, data=form).text
         erase_session(client, "checkout.py")
@@ -106,10 +108,10 @@ def test_every_page_has_something_marked_as_invented_and_a_second_run_goes_on(tm
 def test_ones_own_transcripts_get_a_home_with_nothing_invented(tmp_path):
     folder = tmp_path / "my $sessions"
     folder.mkdir()
-    good = write_transcript(folder / "good.jsonl", asking())
-    (folder / "damaged.jsonl").write_text(good.read_text().splitlines()[1] + "\n{cut off" * 5)
+    write_transcript(folder / "good.jsonl", asking())
+    (folder / "damaged.db").write_bytes(b"SQLite format 3\0" + b"\xff" * 200)
     with demo(tmp_path, FROM=str(folder)) as client:
-        assert "damaged.jsonl" in client.said
+        assert "damaged.db" in client.said
         people = client.get("/people").text
         erase_session(client, "cart.py")
     assert "invented" not in people
