@@ -196,3 +196,12 @@ def test_an_older_backup_is_brought_up_to_date_and_a_newer_one_is_refused(world,
 def test_a_wrong_home_is_not_backed_up_as_an_empty_database(home, file):
     assert "There is no database at" in askback("backup", file, "--json").json["error"]
     assert not file.exists()
+
+
+def test_a_backup_and_then_its_name_are_forced_to_the_disk(world, file, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append((os.fstat(descriptor).st_ino, file.exists())))
+
+    back_up(world.service.settings, file)
+
+    assert synced == [(file.stat().st_ino, False), (file.parent.stat().st_ino, True)]

@@ -1,1 +1,1 @@
-"""Work that is done on a schedule, by whichever server or worker gets to it."""
+"""Keeping a deployment going: scheduled chores, backups and moves, and the checks that a server makes on starting."""

@@ -17,7 +17,7 @@ from askback.upkeep.copying import load, reading
 from askback.view import View
 from askback_events.database import Database
 from askback_events.log import read_head
-from askback_events.master_key import MasterKeys
+from askback_events.master_key import MasterKeys, sync_folder
 from askback_projections.rebuild import Progress, no_progress
 
 
@@ -51,6 +51,7 @@ def back_up(settings: Settings, path: Path) -> Backup:
                 file.flush()
                 os.fsync(descriptor)
             Path(draft).replace(path)
+            sync_folder(path.parent)
         finally:
             Path(draft).unlink(missing_ok=True)
     return Backup(
