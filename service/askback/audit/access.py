@@ -6,8 +6,9 @@ from typing import cast
 from pydantic import Field
 from sqlalchemy import ColumnElement, select
 
-from askback.audit.positions import events_at, one_page
+from askback.audit.positions import events_at
 from askback.errors import Invalid
+from askback.paging import page_of
 from askback.people.access import Caller, Permission
 from askback.people.names import names_of
 from askback.service import Service
@@ -94,11 +95,10 @@ def every_look(
 
 
 def _page(service: Service, wanted: list[ColumnElement[bool]], cursor: int | None, limit: int) -> LookPage:
-    earlier = [] if cursor is None else [looks.c.position < cursor]
-    query = select(looks.c.position).where(*wanted, *earlier).order_by(looks.c.position.desc()).limit(limit + 1)
     with service.database.read() as connection:
-        positions, next_cursor = one_page(connection.scalars(query).all(), limit)
-        found = cast(list[Recorded[ContentOpened]], events_at(connection, positions))
+        query = select(looks.c.position).where(*wanted)
+        rows, next_cursor = page_of(connection, query, looks.c.position, cursor, limit)
+        found = cast(list[Recorded[ContentOpened]], events_at(connection, [row.position for row in rows]))
         names = names_of(connection, (recorded.actor for recorded in found))
     keepers = {keeper for recorded in found for keeper in (recorded.person, recorded.actor) if keeper}
     refs = [recorded.event.purpose for recorded in found]

@@ -6,9 +6,10 @@ from pydantic import Field
 from sqlalchemy import select
 
 from askback.audit.lookups import LoggedEvent, logged
-from askback.audit.positions import bodies_at, one_page
+from askback.audit.positions import bodies_at
 from askback.hydrate.gathering import gather, probe_from, waiting_for
 from askback.hydrate.spoilers import spoilers_in, spoiling_blobs
+from askback.paging import page_of
 from askback.people.access import Caller
 from askback.probes.probe import load_probe
 from askback.runs.run import load_run
@@ -41,12 +42,11 @@ class ExportPage(View):
 
 def export(service: Service, caller: Caller, cursor: int | None = None, limit: int = 100) -> ExportPage:
     """Oldest first."""
-    theirs = select(events.c.position).where(events.c.person == caller.id, events.c.position > (cursor or 0))
+    theirs = select(events.c.position).where(events.c.person == caller.id)
     with service.database.read() as connection:
-        found = connection.scalars(theirs.order_by(events.c.position).limit(limit + 1)).all()
-        positions, next_cursor = one_page(found, limit)
-        bodies = bodies_at(connection, positions)
-    page = [codec.decode(position, bodies[position]) for position in positions]
+        rows, next_cursor = page_of(connection, theirs, events.c.position, cursor, limit, oldest_first=True)
+        bodies = bodies_at(connection, [row.position for row in rows])
+    page = [codec.decode(row.position, bodies[row.position]) for row in rows]
     named = set(blob_refs([recorded.event for recorded in page]))
     present = {sealed.ref: sealed for sealed in service.vault.disclose(caller.id, named)}
     withheld = _withheld(service, caller, page) & present.keys()

@@ -7,11 +7,11 @@ import msgspec
 from pydantic import Field, JsonValue, StringConstraints, field_validator
 from sqlalchemy import ColumnElement, Row, func, or_, select
 
+from askback.amounts import TokenCounts, in_dollars, token_counts
 from askback.audit.access import look, stated_purpose
-from askback.audit.positions import bodies_at, events_at, one_page
+from askback.audit.positions import bodies_at, events_at
 from askback.errors import NotFound
-from askback.hydrate.stages import cost_usd, token_counts
-from askback.hydrate.views import TokenCounts
+from askback.paging import page_of
 from askback.people.access import Caller
 from askback.people.accounts import person_named
 from askback.recipes.registry import stored_recipe
@@ -113,15 +113,12 @@ def search(
         select(decisions.c.position, decisions.c.run, runs.c.session, runs.c.replay, _RECIPE.label("recipe"))
         .add_columns(func.coalesce(decisions.c.probe, runs.c.probe).label("probe"), decisions.c.sent)
         .join(runs, runs.c.run == decisions.c.run, isouter=True)
-        .where(*_conditions(wanted, subject, cursor))
-        .order_by(decisions.c.position.desc())
-        .limit(limit + 1)
+        .where(*_conditions(wanted, subject))
     )
     with service.database.read() as connection:
-        rows = connection.execute(query).all()
-        positions, next_cursor = one_page([row.position for row in rows], limit)
-        found = events_at(connection, positions)
-    items = [_decision(service, recorded, row) for recorded, row in zip(found, rows, strict=False)]
+        rows, next_cursor = page_of(connection, query, decisions.c.position, cursor, limit)
+        found = events_at(connection, [row.position for row in rows])
+    items = [_decision(service, recorded, row) for recorded, row in zip(found, rows, strict=True)]
     return DecisionPage(items=items, next_cursor=next_cursor)
 
 
@@ -164,7 +161,7 @@ def _person_id(service: Service, name_or_id: str) -> str:
         raise
 
 
-def _conditions(wanted: Search, subject: str | None, cursor: int | None) -> list[ColumnElement[bool]]:
+def _conditions(wanted: Search, subject: str | None) -> list[ColumnElement[bool]]:
     equal = (
         (decisions.c.person, subject),
         (_RECIPE, wanted.recipe),
@@ -180,8 +177,6 @@ def _conditions(wanted: Search, subject: str | None, cursor: int | None) -> list
         conditions.append(decisions.c.at >= wanted.since)
     if wanted.until:
         conditions.append(decisions.c.at < wanted.until)
-    if cursor is not None:
-        conditions.append(decisions.c.position < cursor)
     return conditions
 
 
@@ -195,7 +190,7 @@ def _decision(service: Service, recorded: Recorded[Any], row: Row[*tuple[Any, ..
             request=call.request.id if call.request else None,
             request_id=call.request_id,
             tokens=token_counts(call.tokens),
-            cost_usd=cost_usd(call.cost),
+            cost_usd=in_dollars(call.cost),
         )
     return Decision(
         position=recorded.position,

@@ -1,4 +1,4 @@
-"""A look-up finds positions in a projection. Its page is cut from those, and filled from the log itself."""
+"""Reads events by their positions, which is all that a projection keeps of them."""
 
 from collections.abc import Collection, Sequence
 
@@ -18,8 +18,3 @@ def events_at(connection: Connection, positions: Sequence[int]) -> list[Recorded
 def bodies_at(connection: Connection, positions: Collection[int]) -> dict[int, bytes]:
     rows = connection.execute(select(events.c.position, events.c.body).where(events.c.position.in_(positions)))
     return {row.position: row.body for row in rows}
-
-
-def one_page(positions: Sequence[int], limit: int) -> tuple[Sequence[int], int | None]:
-    """From up to `limit + 1` positions: those of this page, and the cursor of the next."""
-    return positions[:limit], positions[limit - 1] if len(positions) > limit else None

@@ -3,9 +3,8 @@
 from sqlalchemy import select
 
 from askback.capture.findings import Minted
-from askback.hydrate.dossier import Dossier
-from askback.hydrate.records import records_of
-from askback.hydrate.spoilers import Waiting
+from askback.hydrate.dossier import Dossier, records_of
+from askback.hydrate.spoilers import Spoilers, Waiting, spoilers_in
 from askback.people.names import names_of
 from askback.probes.probe import Probe, load_probe
 from askback.recipes.registry import stored_recipe
@@ -15,6 +14,13 @@ from askback.service import Service
 from askback_events.streams.probe import ProbeReinstated, ProbeWithdrawn
 from askback_events.trace import BlobRef
 from askback_projections.folds.history import probes
+
+
+def open_dossier(service: Service, viewer: str, run: str, probe: int | None) -> tuple[Dossier, Spoilers]:
+    """An auditor has probes of their own, which someone else's trace must not spoil either."""
+    dossier = gather(service, run, probe)
+    # The run may have minted since it was found. What waits is read last, so that it includes that probe.
+    return dossier, spoilers_in(dossier, waiting_for(service, viewer))
 
 
 def gather(service: Service, run: str, probe: int | None) -> Dossier:
@@ -63,7 +69,4 @@ def waiting_for(service: Service, person: str) -> Waiting:
 
 def _may_return(probe: Probe) -> bool:
     """A rollback reinstates a probe that a promoted recipe was silent about. With a replacement, that one waits."""
-    settled = probe.settled
-    return settled is None or (
-        isinstance(settled, ProbeWithdrawn) and settled.reason == "replaced" and settled.replaced_by is None
-    )
+    return probe.settled is None or (probe.replaced is not None and probe.replaced.replaced_by is None)

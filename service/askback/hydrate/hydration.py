@@ -11,14 +11,15 @@ from askback.hydrate.summary import summarise
 from askback.hydrate.views import CandidateView, GateView, Hydration, RecipeSummary
 
 
-def hydrate(dossier: Dossier, spoilers: Spoilers, subject: str = "You") -> Hydration:
+def hydrate(dossier: Dossier, spoilers: Spoilers, who: str) -> Hydration:
     run, digest = dossier.run, dossier.snapshot
     ended = run.finished.event if run.finished else None
     registered = dossier.records.registration(run.recipe)
+    replaced = replacements(dossier, spoilers)
     best = _best_moment(dossier)
     with_agent = best is not None and not spoilers.hide_key and best.mechanism not in spoilers.mechanisms
     return Hydration(
-        summary=summarise(dossier, spoilers, subject),
+        summary=summarise(dossier, spoilers, replaced, who),
         person=run.person,
         session=run.requested.event.session,
         run=run.id,
@@ -31,16 +32,10 @@ def hydrate(dossier: Dossier, spoilers: Spoilers, subject: str = "You") -> Hydra
         ),
         probe=probe_view(dossier, dossier.probe, spoilers) if dossier.probe else None,
         follows=followed(dossier, spoilers),
-        replacements=replacements(dossier, spoilers),
+        replacements=replaced,
         evidence=evidence_for(best, digest, with_agent=with_agent) if best and digest else [],
         candidates=_candidates(dossier, spoilers),
-        gates=[
-            GateView(
-                draft=number, gate=gate.gate, passed=gate.passed, detail=None if spoilers.hide_key else gate.detail
-            )
-            for number, draft in enumerate(dossier.findings("draft", Draft), start=1)
-            for gate in draft.gates
-        ],
+        gates=_gates(dossier, spoilers),
         stages=timeline(dossier, spoilers),
         withheld=list(spoilers.notes),
         erased=dossier.erased,
@@ -50,6 +45,14 @@ def hydrate(dossier: Dossier, spoilers: Spoilers, subject: str = "You") -> Hydra
 def _best_moment(dossier: Dossier) -> Moment | None:
     selection = dossier.selection
     return dossier.chosen or (selection.losers[0].moment if selection else None)
+
+
+def _gates(dossier: Dossier, spoilers: Spoilers) -> list[GateView]:
+    return [
+        GateView(draft=number, gate=gate.gate, passed=gate.passed, detail=None if spoilers.hide_key else gate.detail)
+        for number, draft in enumerate(dossier.findings("draft", Draft), start=1)
+        for gate in draft.gates
+    ]
 
 
 def _candidates(dossier: Dossier, spoilers: Spoilers) -> list[CandidateView]:

@@ -42,7 +42,7 @@ def probe_view(dossier: Dossier, probe: Probe, spoilers: Spoilers) -> ProbeView:
 
 
 def followed(dossier: Dossier, spoilers: Spoilers) -> RelatedProbe | None:
-    earlier = dossier.records.related.get(dossier.run.requested.event.follows or 0)
+    earlier = dossier.records.followed
     return _related(dossier, earlier, spoilers) if earlier else None
 
 

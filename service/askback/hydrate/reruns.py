@@ -13,7 +13,7 @@ from askback.capture.steps import Consultation, F, Rule
 from askback.errors import AskbackError
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.views import Rerun, RerunResult
-from askback.probes.grading import GRADE, Answer, grade, letters
+from askback.probes.grading import GRADE, Answer, grade, with_key
 from askback.recipes.recipe import Recipe
 from askback.runs.cases import author_of, case_of
 from askback.view import View
@@ -110,17 +110,9 @@ def _grades(dossier: Dossier) -> list[Rerun]:
         return []
     graded = [(answered.trace, question, answered.outcome)]
     if probe.resolution and isinstance(rekeyed := probe.resolution.event, ProbeRekeyed):
-        key = letters(question).index(dossier.text(rekeyed.key) or "")
-        graded.append((rekeyed.trace, question.model_copy(update={"key": key}), rekeyed.outcome))
-    return [
-        Rerun(
-            stage="answer",
-            part=part,
-            rule=trace.name,
-            version=trace.version,
-            result=_compare(partial(grade, keyed, given), outcome)
-            if trace.version == GRADE.version
-            else "version_gone",
-        )
-        for part, (trace, keyed, outcome) in enumerate(graded)
-    ]
+        graded.append((rekeyed.trace, with_key(question, dossier.text(rekeyed.key) or ""), rekeyed.outcome))
+    reruns = []
+    for part, (trace, keyed, outcome) in enumerate(graded):
+        result = _compare(partial(grade, keyed, given), outcome) if trace.version == GRADE.version else "version_gone"
+        reruns.append(Rerun(stage="answer", part=part, rule=trace.name, version=trace.version, result=result))
+    return reruns

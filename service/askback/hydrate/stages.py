@@ -1,17 +1,19 @@
 """The timeline: one entry for every attempt, failed ones too, and then the answer."""
 
-from msgspec.structs import asdict
+from collections.abc import Mapping, Sequence
+
 from pydantic import JsonValue
 
+from askback.amounts import in_dollars, token_counts
 from askback.capture.findings import FINDING_OF
 from askback.capture.reasons import sentence
 from askback.hydrate.dossier import Dossier
 from askback.hydrate.spoilers import Spoilers
-from askback.hydrate.views import StageView, TokenCounts, ToolView, TraceView
+from askback.hydrate.views import StageView, ToolView, TraceView
 from askback_events.event import Event, Recorded
 from askback_events.streams.probe import ProbeAnswered, ProbeRekeyed
 from askback_events.streams.run import StageCompleted, StageEnded, StageFailed, StageStarted
-from askback_events.trace import Micros, ReasoningTrace, Tokens
+from askback_events.trace import BlobRef, ReasoningTrace
 
 
 def timeline(dossier: Dossier, spoilers: Spoilers) -> list[StageView]:
@@ -39,7 +41,7 @@ def _attempt(dossier: Dossier, recorded: Recorded[Event], ended: StageEnded, *, 
         fault=failed.fault if failed else None,
         advice=(dossier.text(failed.advice) or sentence(failed.fault)) if failed else None,
         result=_result(dossier, ended) if isinstance(ended, StageCompleted) and not hidden else None,
-        trace=trace_view(dossier, ended.trace, hidden=hidden),
+        trace=_trace(dossier, ended.trace, hidden=hidden),
     )
 
 
@@ -72,7 +74,7 @@ def _answer(dossier: Dossier, recorded: Recorded[Event], answered: ProbeAnswered
         position=recorded.position,
         at=recorded.at,
         result={"outcome": answered.outcome},
-        trace=trace_view(dossier, answered.trace, hidden=False),
+        trace=_trace(dossier, answered.trace, hidden=False),
     )
 
 
@@ -82,8 +84,21 @@ def _result(dossier: Dossier, completed: StageCompleted) -> dict[str, JsonValue]
     return finding.model_dump(mode="json", exclude={"history": {"names", "comeback"}}) if finding else None
 
 
-def trace_view(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> TraceView:
+def _trace(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> TraceView:
+    prompts = (prompt for recipe in dossier.recipes.values() for prompt in recipe.prompts.values())
+    prompt = next((prompt.text for prompt in prompts if prompt.version == trace.version), None)
     calls = dossier.snapshot.tool_calls if dossier.snapshot else []
+    tools = [
+        ToolView(tool=use.tool, args_hash=use.args_hash, preview=calls[use.index].preview if calls else None)
+        for use in trace.tools
+    ]
+    return trace_view(trace, prompt, {} if hidden else dossier.contents, tools)
+
+
+def trace_view(
+    trace: ReasoningTrace, prompt: str | None, contents: Mapping[BlobRef, str], tools: Sequence[ToolView] = ()
+) -> TraceView:
+    """The request and the reply are shown if `contents` has them."""
     view = TraceView(
         kind=trace.kind,
         name=trace.name,
@@ -91,36 +106,24 @@ def trace_view(dossier: Dossier, trace: ReasoningTrace, *, hidden: bool) -> Trac
         snapshot=trace.snapshot.id if trace.snapshot else None,
         made_from=list(trace.made_from),
         duration_ms=trace.duration_ms,
-        cost_usd=cost_usd(trace.imported_cost),
-        tools=[
-            ToolView(tool=use.tool, args_hash=use.args_hash, preview=calls[use.index].preview if calls else None)
-            for use in trace.tools
-        ],
+        cost_usd=in_dollars(trace.imported_cost),
+        tools=list(tools),
     )
     call = trace.call
     if call is None:
         return view
-    prompts = (prompt for recipe in dossier.recipes.values() for prompt in recipe.prompts.values())
     of_the_call = {
         "backend": call.backend,
         "model": call.answered or call.asked,
         "model_asked": call.asked,
         "parameters": call.parameters,
         "tokens": token_counts(call.tokens),
-        "cost_usd": cost_usd(call.cost),
+        "cost_usd": in_dollars(call.cost),
         "request_id": call.request_id,
         "stop_reason": call.stop_reason,
         "reused_from": call.reused_from,
-        "prompt": next((prompt.text for prompt in prompts if prompt.version == trace.version), None),
-        "request": None if hidden else dossier.text(call.request),
-        "reply": None if hidden else dossier.text(call.reply),
+        "prompt": prompt,
+        "request": contents.get(call.request) if call.request else None,
+        "reply": contents.get(call.reply) if call.reply else None,
     }
     return view.model_copy(update=of_the_call)
-
-
-def token_counts(tokens: Tokens | None) -> TokenCounts | None:
-    return TokenCounts(**asdict(tokens)) if tokens else None
-
-
-def cost_usd(cost: Micros | None) -> float | None:
-    return None if cost is None else cost / 1_000_000

@@ -1,9 +1,10 @@
 """The few plain sentences that open a hydration. They are made by rule, from what was recorded."""
 
+from collections.abc import Sequence
+
 from askback.capture.findings import Moment
 from askback.capture.reasons import SIGNALS, sentence
 from askback.hydrate.dossier import Dossier
-from askback.hydrate.probes import replacements
 from askback.hydrate.spoilers import Spoilers
 from askback.hydrate.views import Replacement
 from askback.plain import counted
@@ -40,16 +41,16 @@ _DESTRUCTIONS = {
 }
 
 
-def summarise(dossier: Dossier, spoilers: Spoilers, subject: str) -> str:
-    """`subject` is "You" or "The developer"."""
+def summarise(dossier: Dossier, spoilers: Spoilers, replacements: Sequence[Replacement], who: str) -> str:
+    """`who` is "You" or "The developer"."""
     chosen, probe = dossier.chosen, dossier.probe
     sentences: list[str | None] = [_outcome(dossier)] if probe is None else []
-    if earlier := dossier.records.related.get(dossier.run.requested.event.follows or 0):
+    if earlier := dossier.records.followed:
         sentences.append(f"This comes back to probe {earlier.id} of {earlier.minted.at:%Y-%m-%d}, which was missed.")
     if chosen:
-        sentences.append(_moment(chosen, subject, spoilers))
+        sentences.append(_moment(chosen, who, spoilers))
     if probe:
-        sentences += [_origin(dossier), *map(_replaced, replacements(dossier, spoilers)), *_fate(dossier, probe)]
+        sentences += [_origin(dossier), *map(_replaced, replacements), *_fate(dossier, probe)]
     elif not chosen:
         sentences.append(_extent(dossier))
     if dossier.erased:
@@ -94,8 +95,8 @@ def _outcome(dossier: Dossier) -> str:
     return f"Nothing was asked. {sentence(ended.reason)}"
 
 
-def _moment(moment: Moment, subject: str, spoilers: Spoilers) -> str:
-    said = f"{subject} {SIGNALS[moment.signal]}"
+def _moment(moment: Moment, who: str, spoilers: Spoilers) -> str:
+    said = f"{who} {SIGNALS[moment.signal]}"
     if moment.quote and not (spoilers.hide_key and moment.signal == "long_explanation"):
         place = f", and the code shipped in {moment.citation.place}" if moment.citation else ""
         return f"{said} (“{' '.join(moment.quote.split())}”){place}."

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from askback.amounts import TokenCounts
+from askback.probes.probe import DisputeState
 from askback.view import View
 from askback_events.vocabulary import Area, Signal, Stage, Verdict
 
@@ -50,13 +52,6 @@ class GateView(View):
     gate: str
     passed: bool
     detail: str | None
-
-
-class TokenCounts(View):
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int
 
 
 class ToolView(View):
@@ -113,7 +108,7 @@ class Rerun(View):
 
 
 class DisputeView(View):
-    state: Literal["open", "dismissed", "voided", "rekeyed"]
+    state: DisputeState
     opened_at: datetime
     resolved_at: datetime | None
     argument: str | None = None

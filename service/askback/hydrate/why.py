@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from askback.audit.access import look
 from askback.errors import NotFound
-from askback.hydrate.dossier import Dossier
-from askback.hydrate.gathering import gather, probe_from, waiting_for
+from askback.hydrate.gathering import open_dossier, probe_from
 from askback.hydrate.hydration import hydrate
 from askback.hydrate.reruns import rerun
-from askback.hydrate.spoilers import Spoilers, spoilers_in
 from askback.hydrate.views import Hydration
 from askback.people.access import Caller, Permission
 from askback.probes.probe import load_probe, no_such_probe
@@ -26,38 +24,40 @@ _RUN_ID = re.compile(r"[\w.-]{1,200}", re.ASCII)
 class Subject:
     """What is to be explained. Only the functions below make one, and only for a caller who may know that it exists."""
 
-    run: Run
+    person: str
+    session: str
+    run: str
     probe: int | None
 
 
 def why_probe(service: Service, caller: Caller, id: int, purpose: str | None = None) -> Hydration:
-    return why(service, caller, find_probe(service, caller, id), purpose)
+    return _why(service, caller, find_probe(service, caller, id), purpose)
 
 
 def why_session(
     service: Service, caller: Caller, id: str, revision: int | None = None, purpose: str | None = None
 ) -> Hydration:
-    return why(service, caller, find_session(service, caller, id, revision), purpose)
+    return _why(service, caller, find_session(service, caller, id, revision), purpose)
 
 
 def why_run(service: Service, caller: Caller, id: str, purpose: str | None = None) -> Hydration:
-    return why(service, caller, find_run(service, caller, id), purpose)
+    return _why(service, caller, find_run(service, caller, id), purpose)
 
 
-def why(service: Service, caller: Caller, subject: Subject, purpose: str | None) -> Hydration:
+def _why(service: Service, caller: Caller, subject: Subject, purpose: str | None) -> Hydration:
     admit(service, caller, subject, purpose, what="hydration")
-    dossier, spoilers = open_dossier(service, caller, subject)
-    hydration = hydrate(dossier, spoilers, "You" if subject.run.person == caller.id else "The developer")
+    dossier, spoilers = open_dossier(service, caller.id, subject.run, subject.probe)
+    hydration = hydrate(dossier, spoilers, "You" if subject.person == caller.id else "The developer")
     if dossier.erased:
         return hydration
-    return hydration.model_copy(update={"reruns": rerun(dossier, service.vault.fingerprints(subject.run.person))})
+    return hydration.model_copy(update={"reruns": rerun(dossier, service.vault.fingerprints(subject.person))})
 
 
 def find_probe(service: Service, caller: Caller, id: int) -> Subject:
     probe = load_probe(service.log, id)
     if not _may_open(caller, probe.person):
         raise no_such_probe(id)
-    return Subject(load_run(service.log, probe.minted.event.run), id)
+    return Subject(probe.person, probe.minted.event.session, probe.minted.event.run, id)
 
 
 def find_session(service: Service, caller: Caller, id: str, revision: int | None = None) -> Subject:
@@ -68,8 +68,7 @@ def find_session(service: Service, caller: Caller, id: str, revision: int | None
         raise no_such_session()
     if revision is not None and not 1 <= revision <= len(revisions):
         raise NotFound(f"Session {id} has no revision {revision}; its latest is {len(revisions)}.")
-    run = load_run(service.log, revisions[(revision or len(revisions)) - 1].run)
-    return Subject(run, probe_from(service, run))
+    return _subject_of(service, load_run(service.log, revisions[(revision or len(revisions)) - 1].run))
 
 
 def find_run(service: Service, caller: Caller, id: str) -> Subject:
@@ -77,25 +76,20 @@ def find_run(service: Service, caller: Caller, id: str) -> Subject:
     events = service.log.stream(run_stream(id)) if _RUN_ID.fullmatch(id) else []
     if not events or not _may_open(caller, events[0].person):
         raise NotFound("You have no run with that id. `askback why --session ID` names a session's runs.")
-    run = fold_run(events)
-    return Subject(run, probe_from(service, run))
+    return _subject_of(service, fold_run(events))
 
 
 def admit(service: Service, caller: Caller, subject: Subject, purpose: str | None, *, what: str) -> None:
     """Someone else's content needs a purpose, and the look is committed before it is read."""
-    run = subject.run
-    if run.person == caller.id:
+    if subject.person == caller.id:
         return
-    if not purpose and service.log.stream(erasure_stream(run.person)):
+    if not purpose and service.log.stream(erasure_stream(subject.person)):
         purpose = "None was asked for, since the person is erased and no content remains."
-    look(service, caller, run.person, purpose, what=what, session=run.requested.event.session, probe=subject.probe)
+    look(service, caller, subject.person, purpose, what=what, session=subject.session, probe=subject.probe)
 
 
-def open_dossier(service: Service, caller: Caller, subject: Subject) -> tuple[Dossier, Spoilers]:
-    """An auditor has probes of their own, which someone else's trace must not spoil either."""
-    dossier = gather(service, subject.run.id, subject.probe)
-    # The run may have minted since it was found. What waits is read last, so that it includes that probe.
-    return dossier, spoilers_in(dossier, waiting_for(service, caller.id))
+def _subject_of(service: Service, run: Run) -> Subject:
+    return Subject(run.person, run.requested.event.session, run.id, probe_from(service, run))
 
 
 def _may_open(caller: Caller, owner: str | None) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from askback.audit.access import look
-from askback.hydrate.stages import cost_usd, token_counts
+from askback.hydrate.stages import trace_view
 from askback.hydrate.views import RecipeSummary, TraceView
 from askback.inquiries.inquiry import Inquiry, load_inquiry, no_such_inquiry
 from askback.people.access import Caller, Permission
@@ -100,25 +100,4 @@ def _trace(inquiry: Inquiry) -> ReasoningTrace:
 
 
 def _trace_view(trace: ReasoningTrace, recipe: Recipe, contents: Mapping[BlobRef, str]) -> TraceView:
-    view = TraceView(
-        kind=trace.kind,
-        name=trace.name,
-        prompt_version=trace.version,
-        snapshot=trace.snapshot.id if trace.snapshot else None,
-        made_from=list(trace.made_from),
-        duration_ms=trace.duration_ms,
-    )
-    call = trace.call
-    if call is None:
-        return view
-    of_the_call = {name: getattr(call, name) for name in ("backend", "request_id", "stop_reason", "reused_from")} | {
-        "model": call.answered or call.asked,
-        "model_asked": call.asked,
-        "parameters": call.parameters,
-        "tokens": token_counts(call.tokens),
-        "cost_usd": cost_usd(call.cost),
-        "prompt": recipe.prompts[trace.name].text,
-        "request": call.request and contents.get(call.request),
-        "reply": call.reply and contents.get(call.reply),
-    }
-    return view.model_copy(update=of_the_call)
+    return trace_view(trace, recipe.prompts[trace.name].text if trace.call else None, contents)

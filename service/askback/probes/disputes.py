@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from askback.capture.findings import Minted
 from askback.errors import NotFound
+from askback.paging import page_of
 from askback.people.access import Caller, Permission
 from askback.probes.grading import key_letter
 from askback.probes.probe import DisputeState, Probe, load_probe
@@ -53,21 +54,20 @@ def list_disputes(
     """The open ones, or with `resolved` all of them. Newest probe first."""
     caller.must(Permission.ADMINISTER)
     wanted = probes.c.dispute.is_not(None) if resolved else probes.c.dispute == "open"
-    query = select(probes.c.probe).where(wanted).order_by(probes.c.probe.desc()).limit(limit + 1)
     with service.database.read() as connection:
-        ids = connection.scalars(query if cursor is None else query.where(probes.c.probe < cursor)).all()
-    items = [show_dispute(service, caller, id) for id in ids[:limit]]
-    return DisputePage(items=items, next_cursor=items[-1].probe_id if len(ids) > limit else None)
+        rows, next_cursor = page_of(connection, select(probes.c.probe).where(wanted), probes.c.probe, cursor, limit)
+    return DisputePage(items=[show_dispute(service, caller, row.probe) for row in rows], next_cursor=next_cursor)
 
 
 def show_dispute(service: Service, caller: Caller, id: int) -> Dispute:
     probe = disputed_probe(service, caller, id)
     assert probe.dispute
     assert probe.dispute_state
-    shared, withheld = None, "The session behind this probe was erased."
-    with suppress(Erased):
+    try:
         shared = _shared(service, caller, probe)
-        withheld = "A question about the same thing is waiting for you. Answer it first."
+        withheld = None if shared else "A question about the same thing is waiting for you. Answer it first."
+    except Erased:
+        shared, withheld = None, "The session behind this probe was erased."
     return Dispute(
         probe_id=id,
         state=probe.dispute_state,
@@ -75,7 +75,7 @@ def show_dispute(service: Service, caller: Caller, id: int) -> Dispute:
         opened_at=probe.dispute.at,
         resolved_at=probe.resolution.at if probe.resolution else None,
         shared=shared,
-        withheld=None if shared else withheld,
+        withheld=withheld,
     )
 
 

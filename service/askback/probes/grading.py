@@ -52,6 +52,10 @@ def key_letter(question: Question) -> str | None:
     return letters(question)[question.key] if has_key(question) else None
 
 
+def with_key(question: Question, letter: str) -> Question:
+    return question.model_copy(update={"key": letters(question).index(letter)})
+
+
 def grade(question: Question, given: Answer) -> Outcome:
     if given.skip:
         return "skipped"
@@ -69,9 +73,13 @@ def answer(probe: Probe, question: Question, given: Answer, stored: BlobRef, now
         raise Conflict(f"Probe {probe.id} already has another answer, and an answer cannot be changed.")
     if (status := probe.status(now)) != "pending":
         raise Gone(f"Probe {probe.id} is {status}, so it takes no answer. `askback why {probe.id}` shows its key.")
+    outcome = grade(question, given)
+    return ProbeAnswered(probe.id, probe.minted.event.labels, outcome, stored, grading_trace(probe), shape_of(question))
+
+
+def grading_trace(probe: Probe, *also_read: str) -> ReasoningTrace:
     minted = probe.minted
-    trace = ReasoningTrace("rule", GRADE.name, GRADE.version, minted.event.trace.snapshot, (minted.ref,))
-    return ProbeAnswered(probe.id, minted.event.labels, grade(question, given), stored, trace, shape_of(question))
+    return ReasoningTrace("rule", GRADE.name, GRADE.version, minted.event.trace.snapshot, (minted.ref, *also_read))
 
 
 def shape_of(question: Question) -> KeyShape | None:

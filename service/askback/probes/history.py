@@ -8,6 +8,7 @@ from pydantic import Field
 from sqlalchemy import Row, select
 
 from askback.capture.findings import Minted
+from askback.paging import page_of
 from askback.people.access import Caller
 from askback.probes.probe import DisputeState, load_probe, no_such_probe, own_probe
 from askback.service import Service
@@ -37,11 +38,10 @@ class ProbePage(View):
 
 
 def history(service: Service, caller: Caller, cursor: int | None = None, limit: int = 20) -> ProbePage:
-    query = select(probes).where(probes.c.person == caller.id).order_by(probes.c.probe.desc()).limit(limit + 1)
+    own = select(probes).where(probes.c.person == caller.id)
     with service.database.read() as connection:
-        rows = connection.execute(query if cursor is None else query.where(probes.c.probe < cursor)).all()
-    items = [_past(service, row) for row in rows[:limit]]
-    return ProbePage(items=items, next_cursor=items[-1].probe_id if len(rows) > limit else None)
+        rows, next_cursor = page_of(connection, own, probes.c.probe, cursor, limit)
+    return ProbePage(items=[_past(service, row) for row in rows], next_cursor=next_cursor)
 
 
 def past_probe(service: Service, caller: Caller, id: int) -> PastProbe:

@@ -22,6 +22,7 @@ from askback_events.streams.probe import (
     ProbeServed,
     ProbeSettled,
     ProbeVoided,
+    ProbeWithdrawn,
     probe_stream,
 )
 
@@ -47,6 +48,12 @@ class Probe:
     def person(self) -> str:
         assert self.minted.person, "a probe is always for someone"
         return self.minted.person
+
+    @property
+    def replaced(self) -> ProbeWithdrawn | None:
+        """The withdrawal, if a promotion took it out of the queue and no rollback has put it back."""
+        settled = self.settled
+        return settled if isinstance(settled, ProbeWithdrawn) and settled.reason == "replaced" else None
 
     @property
     def dispute_state(self) -> DisputeState | None:
@@ -115,6 +122,14 @@ def own_probe(log: Log, person: str, id: int) -> Probe:
     if probe.person != person:
         raise no_such_probe(id)
     return probe
+
+
+def lineage(log: Log, first: int) -> list[Probe]:
+    """A probe, then each that a promotion put in its place. The last is the one that stands now, if any does."""
+    probes = [load_probe(log, first)]
+    while (withdrawal := probes[-1].replaced) and withdrawal.replaced_by:
+        probes.append(load_probe(log, withdrawal.replaced_by))
+    return probes
 
 
 def no_such_probe(id: int) -> NotFound:

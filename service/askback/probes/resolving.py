@@ -10,7 +10,7 @@ from askback.errors import Conflict, Gone, Invalid
 from askback.people.access import Caller
 from askback.probes.disputes import Dispute, disputed_probe, show_dispute
 from askback.probes.feedback import tidied
-from askback.probes.grading import GRADE, LONGEST_TEXT, Answer, grade, key_letter, letters
+from askback.probes.grading import LONGEST_TEXT, Answer, grade, grading_trace, key_letter, letters, with_key
 from askback.probes.probe import Probe, load_probe
 from askback.service import Service, deciding_again
 from askback.view import View
@@ -23,7 +23,7 @@ from askback_events.streams.probe import (
     ProbeVoided,
     ProbeWithdrawn,
 )
-from askback_events.trace import BlobRef, ReasoningTrace
+from askback_events.trace import BlobRef
 from askback_events.vault import Blob, Locker
 from askback_projections.folds.history import probes
 
@@ -91,9 +91,8 @@ def _regraded(locker: Locker, probe: Probe, key: str, note: BlobRef | None) -> t
     if answer.event.answer is None:
         raise Conflict(f"The pick for probe {probe.id} was not kept, so it cannot be graded again. Void it instead.")
     given = Answer.model_validate_json(locker.read(answer.event.answer))
-    outcome = grade(question.model_copy(update={"key": letters(question).index(key)}), given)
-    read = (minted.ref, answer.ref, probe.dispute.ref)
-    trace = ReasoningTrace("rule", GRADE.name, GRADE.version, minted.event.trace.snapshot, read)
+    outcome = grade(with_key(question, key), given)
+    trace = grading_trace(probe, answer.ref, probe.dispute.ref)
     sealed = locker.seal(key)
     was = answer.event.outcome
     return ProbeRekeyed(probe.id, minted.event.labels, note, was, answer.at, outcome, sealed.ref, trace), sealed

@@ -3,11 +3,11 @@
 from collections import Counter
 from math import sqrt
 
-from askback.rates.views import Answers, Figures, Funnel, Outcomes, Share, Spend, TokenCounts, Verdicts
+from askback.amounts import MICROS, TokenCounts
+from askback.rates.views import Answers, Figures, Funnel, Outcomes, Share, Spend, Verdicts
 from askback_projections.folds.rates import FUNNEL, KEY_POSITIONS, OUTCOMES, TOKENS, VERDICTS
 
 _Z = 1.959964  # For 95%.
-_MICROS = 1_000_000
 
 
 def share(count: int, of: int) -> Share:
@@ -44,7 +44,7 @@ def outcomes_of(counts: Counter[str]) -> Outcomes:
 
 
 def spend_of(counts: Counter[str]) -> Spend:
-    known = counts["cost"] / _MICROS
+    known = counts["cost"] / MICROS
     return Spend(
         calls=counts["calls"],
         reused=counts["reused"],

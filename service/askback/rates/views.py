@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 from pydantic import Field
 
+from askback.amounts import TokenCounts
 from askback.view import View
 
 
@@ -41,13 +42,6 @@ class Funnel(View):
     seeded: int
     drafted: int
     asked: int
-
-
-class TokenCounts(View):
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int
 
 
 class Spend(View):

@@ -6,12 +6,11 @@ from typing import get_args
 
 from pydantic import Field
 
+from askback.amounts import TokenCounts, in_dollars
 from askback.people.access import Caller, Permission
-from askback.rates.views import TokenCounts
 from askback.recipes.registry import RecipeName, named, stored_recipe
 from askback.replay.changes import Change, Compared, Ending, change_between, compare_cases
 from askback.replay.feedback import Feedback, feedback_on
-from askback.replay.planning import in_dollars
 from askback.replay.replay import load_replay
 from askback.replay.status import ReplayStatus, status_of
 from askback.replay.variation import TESTED, Variation, judge_variation

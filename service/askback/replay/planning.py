@@ -9,6 +9,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from askback.amounts import MICROS, in_dollars
 from askback.capture.findings import History
 from askback.capture.windows import windows
 from askback.errors import Invalid
@@ -27,7 +28,6 @@ from askback.view import View
 from askback_events.errors import Erased
 from askback_events.trace import Micros
 
-MICROS = 1_000_000
 _ESTIMATED_FROM = 500
 
 Dollars = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
@@ -105,10 +105,6 @@ def planned(service: Service, proposal: Proposal) -> Planned:
         warnings=warnings,
     )
     return Planned(plan, recipe, [original.run.id for original in originals], controls, budget)
-
-
-def in_dollars(amount: Micros | None) -> float | None:
-    return None if amount is None else amount / MICROS
 
 
 def _unpriced(service: Service, recipe: Recipe) -> list[str]:

@@ -14,9 +14,8 @@ from sqlalchemy import Connection, select
 
 from askback.capture.findings import Minted
 from askback.capture.select import objection
-from askback.probes.probe import Probe
+from askback.probes.probe import Probe, lineage
 from askback.replay.changes import change_of_probe, ending_of
-from askback.replay.lineage import lineage, replacement_of
 from askback.replay.loading import batches, load_runs
 from askback.replay.replay import CaseRuns, Replay, load_replay
 from askback.runs.history import recall
@@ -95,7 +94,7 @@ def _replace(service: Service, id: str, actor: str, case: CaseRuns, first: int) 
 
 def _restore(service: Service, id: str, actor: str, case: CaseRuns, first: int) -> Swap:
     probes = lineage(service.log, first)
-    old = next((probe for probe in probes if (found := replacement_of(probe)) and found.replay == id), None)
+    old = next((probe for probe in probes if probe.replaced and probe.replaced.replay == id), None)
     if old is None or old.minted.event.expires_at <= service.now():
         return "kept"
     appends = [old.then(ProbeReinstated(old.minted.event, old.minted.at, id))]

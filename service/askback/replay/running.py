@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from sqlalchemy import ColumnElement, select
 
+from askback.amounts import MICROS
 from askback.errors import Conflict, Invalid
 from askback.people.access import Caller, Permission
 from askback.recipes.registry import register
 from askback.replay.loading import batches, load_runs
-from askback.replay.planning import MICROS, Plan, Proposal, planned
+from askback.replay.planning import Plan, Proposal, planned
 from askback.replay.replay import CaseRuns, Replay, load_replay
 from askback.replay.status import ReplayStatus, status_of
 from askback.runs.driver import stop

@@ -10,9 +10,9 @@ from askback.capture.question import Question
 from askback.capture.reasons import sentence
 from askback.errors import Conflict, Gone, NotFound
 from askback.people.access import Caller, Permission
+from askback.probes.probe import lineage
 from askback.recipes.registry import RecipeName, named, stored_recipe
 from askback.replay.changes import Change, Ending, change_between, ending_of
-from askback.replay.lineage import lineage, replacement_of
 from askback.replay.loading import load_runs, not_erased
 from askback.replay.replay import load_replay
 from askback.runs.cases import mechanism_hash
@@ -87,7 +87,7 @@ def _spoils(service: Service, caller: Caller, locker: Locker, original: Run, run
     now = service.now()
     if original.person == caller.id and original.finished and original.finished.event.probe:
         standing = lineage(service.log, original.finished.event.probe)[-1]
-        may_come_back = replacement_of(standing) is not None and now < standing.minted.event.expires_at
+        may_come_back = standing.replaced is not None and now < standing.minted.event.expires_at
         if standing.status(now) == "pending" or may_come_back:
             return True
     with service.database.read() as connection:

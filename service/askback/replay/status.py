@@ -7,10 +7,11 @@ from typing import Literal
 from pydantic import Field
 from sqlalchemy import Connection, func, select
 
+from askback.amounts import in_dollars
+from askback.paging import page_of
 from askback.people.access import Caller, Permission
 from askback.people.names import names_of
 from askback.recipes.registry import RecipeName, named, stored_recipe
-from askback.replay.planning import in_dollars
 from askback.replay.replay import Replay, load_replay
 from askback.service import Service
 from askback.view import View
@@ -56,13 +57,10 @@ def replay_status(service: Service, caller: Caller, id: str) -> ReplayStatus:
 def list_replays(service: Service, caller: Caller, cursor: int | None = None, limit: int = 20) -> Replays:
     """The newest first."""
     caller.must(Permission.ADMINISTER)
-    query = select(replays).order_by(replays.c.position.desc()).limit(limit + 1)
     with service.database.read() as connection:
-        rows = connection.execute(query if cursor is None else query.where(replays.c.position < cursor)).all()
-    return Replays(
-        items=[status_of(service, load_replay(service.log, row.replay)) for row in rows[:limit]],
-        next_cursor=rows[limit - 1].position if len(rows) > limit else None,
-    )
+        rows, next_cursor = page_of(connection, select(replays), replays.c.position, cursor, limit)
+    items = [status_of(service, load_replay(service.log, row.replay)) for row in rows]
+    return Replays(items=items, next_cursor=next_cursor)
 
 
 def status_of(service: Service, replay: Replay) -> ReplayStatus:

@@ -50,7 +50,7 @@ def bundle_session(
     service: TheService, caller: TheCaller, id: str, revision: int | None = None, purpose: Purpose = None
 ) -> Exported:
     """The evidence bundle of a session's verdict."""
-    return export_bundle(service, caller, find_session(service, caller, id, revision).run.id, purpose)
+    return export_bundle(service, caller, find_session(service, caller, id, revision).run, purpose)
 
 
 @router.get("/runs/{id}/bundle", responses=problems(404))

@@ -18,9 +18,8 @@ from pydantic import AwareDatetime, ConfigDict, Field, JsonValue, ValidationErro
 from askback.audit.bundles.hydration_check import differences
 from askback.audit.proofs.tree import decoded
 from askback.errors import AskbackError, Invalid
-from askback.hydrate.dossier import Dossier
+from askback.hydrate.dossier import Dossier, Records, records_of
 from askback.hydrate.hydration import hydrate
-from askback.hydrate.records import Records, records_of
 from askback.hydrate.spoilers import Spoilers
 from askback.hydrate.views import Hydration
 from askback.recipes.recipe import RecipeText, parse_recipe
@@ -47,6 +46,18 @@ class ProvedEvent(View):
     position: int
     body: str = Field(description="The stored bytes, which are the leaf of the tree.")
     proof: list[str]
+
+    @property
+    def leaf(self) -> bytes:
+        return self.body.encode(errors="replace")
+
+    def is_under(self, checkpoint: Checkpoint) -> bool:
+        try:
+            proof = decoded(self.proof)
+            verify_inclusion(self.position - 1, checkpoint.size, leaf_hash(self.leaf), proof, checkpoint.root)
+        except BadProof:
+            return False
+        return True
 
 
 class Content(View):
@@ -163,12 +174,9 @@ def _check_signature(fields: Mapping[str, Any], signature: str, verifier: Verifi
 
 
 def _proved(event: ProvedEvent, checkpoint: Checkpoint) -> Recorded[Event]:
-    body = event.body.encode(errors="replace")
-    try:
-        verify_inclusion(event.position - 1, checkpoint.size, leaf_hash(body), decoded(event.proof), checkpoint.root)
-    except BadProof:
-        raise BadBundle(f"The event at position {event.position} is not in the log that was signed.") from None
-    return codec.decode(event.position, body)
+    if not event.is_under(checkpoint):
+        raise BadBundle(f"The event at position {event.position} is not in the log that was signed.")
+    return codec.decode(event.position, event.leaf)
 
 
 def _opened(contents: Sequence[Content], events: Sequence[Recorded[Event]]) -> Iterator[tuple[BlobRef, str]]:

@@ -9,17 +9,17 @@ from sqlalchemy import func, select
 
 from askback.audit.bundles.bundle import FORMAT, Bundle, Content, ProvedEvent, statement, told_by
 from askback.audit.positions import bodies_at
-from askback.audit.proofs.tree import decoded, encoded, prove, signed_head, signer
-from askback.hydrate.dossier import Dossier
-from askback.hydrate.records import Records, records_of
+from askback.audit.proofs.tree import encoded, prove, signed_head, signer
+from askback.hydrate.dossier import Dossier, Records, records_of
+from askback.hydrate.gathering import open_dossier
 from askback.hydrate.spoilers import Spoilers, spoiling_blobs
-from askback.hydrate.why import Subject, admit, find_probe, find_run, open_dossier
+from askback.hydrate.why import admit, find_probe, find_run
 from askback.people.access import Caller
+from askback.probes.probe import Probe
 from askback.service import Service, deciding_again
 from askback.view import View
 from askback_events.checkpoint import Checkpoint, Signer
 from askback_events.errors import VersionConflict
-from askback_events.merkle import BadProof, leaf_hash, verify_inclusion
 from askback_events.schema import events
 from askback_events.vault import DEPLOYMENT, Disclosure
 
@@ -42,35 +42,28 @@ class ProofStatus(View):
 
 def export_bundle(service: Service, caller: Caller, run: str, purpose: str | None = None) -> Exported:
     """`run` is the `run` of a hydration."""
-    subject = find_run(service, caller, run)
-    admit(service, caller, subject, purpose, what="bundle")
+    admit(service, caller, find_run(service, caller, run), purpose, what="bundle")
     key = signer(service.vault)
-    return Exported(bundle=deciding_again(lambda: _bundle(service, caller, subject, key)), public_key=str(key.verifier))
+    return Exported(bundle=deciding_again(lambda: _bundle(service, caller, run, key)), public_key=str(key.verifier))
 
 
 def export_probe_bundle(service: Service, caller: Caller, id: int, purpose: str | None = None) -> Exported:
-    return export_bundle(service, caller, find_probe(service, caller, id).run.id, purpose)
+    return export_bundle(service, caller, find_probe(service, caller, id).run, purpose)
 
 
 def proof_status(service: Service, caller: Caller, run: str) -> ProofStatus:
     """Whether each event behind a hydration is under the log's head. It shows no content, so it is no look."""
     subject, key = find_run(service, caller, run), signer(service.vault)
     head, _, proved = deciding_again(
-        lambda: _proved(service, records_of(service.log.stream, subject.run.id, subject.probe), key)
+        lambda: _proved(service, records_of(service.log.stream, subject.run, subject.probe), key)
     )
-    ok = True
-    try:
-        for event in proved:
-            leaf = leaf_hash(event.body.encode())
-            verify_inclusion(event.position - 1, head.size, leaf, decoded(event.proof), head.root)
-    except BadProof:
-        ok = False
+    ok = all(event.is_under(head) for event in proved)
     return ProofStatus(ok=ok, events=len(proved), checkpoint_size=head.size, public_key=str(key.verifier))
 
 
-def _bundle(service: Service, caller: Caller, subject: Subject, key: Signer) -> Bundle:
-    subject = find_run(service, caller, subject.run.id)  # It may have minted since an earlier try.
-    dossier, spoilers = open_dossier(service, caller, subject)
+def _bundle(service: Service, caller: Caller, run: str, key: Signer) -> Bundle:
+    subject = find_run(service, caller, run)  # It may have minted since an earlier try.
+    dossier, spoilers = open_dossier(service, caller.id, run, subject.probe)
     disclosed = _disclosed(service, caller, dossier, spoilers)
     _, checkpoint, proved = _proved(service, dossier.records, key)
     if spoilers.notes:
@@ -79,7 +72,7 @@ def _bundle(service: Service, caller: Caller, subject: Subject, key: Signer) -> 
     unsigned = Bundle(
         format=FORMAT,
         exported_at=dossier.now,
-        run=subject.run.id,
+        run=subject.run,
         probe=subject.probe,
         hydration=hydration.model_dump(mode="json"),
         withheld_stages=sorted(spoilers.stages),
@@ -97,14 +90,19 @@ def _bundle(service: Service, caller: Caller, subject: Subject, key: Signer) -> 
 def _disclosed(service: Service, caller: Caller, dossier: Dossier, spoilers: Spoilers) -> Sequence[Disclosure]:
     records = dossier.records
     wanted = records.blobs - spoiling_blobs(dossier, spoilers)
-    for id, other in records.related.items():
-        if not (spoilers.hide_key or open_dossier(service, caller, find_probe(service, caller, id))[1].hide_key):
-            wanted.add(other.minted.event.content)
+    if not spoilers.hide_key:
+        others = (other for other in records.related.values() if not _hides_key(service, caller, other))
+        wanted |= {other.minted.event.content for other in others}
     # An operator's own catalog entries hold the keys of other probes.
     plain = (id for id, recipe in dossier.recipes.items() if not any("catalog/" in name for name in recipe.text.files))
     recipes = [registered.content for id in plain if (registered := records.registration(id))]
     found = [*service.vault.disclose(records.run.person, wanted), *service.vault.disclose(DEPLOYMENT, recipes)]
     return sorted(found, key=lambda each: each.ref.id)
+
+
+def _hides_key(service: Service, caller: Caller, probe: Probe) -> bool:
+    _, spoilers = open_dossier(service, caller.id, probe.minted.event.run, probe.id)
+    return spoilers.hide_key
 
 
 def _proved(service: Service, records: Records, key: Signer) -> tuple[Checkpoint, str, list[ProvedEvent]]:

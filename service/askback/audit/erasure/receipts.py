@@ -5,9 +5,10 @@ from datetime import datetime
 from pydantic import Field
 from sqlalchemy import select
 
-from askback.audit.positions import bodies_at, one_page
+from askback.audit.positions import bodies_at
 from askback.audit.proofs.tree import encoded, prove, signed_head, signer
 from askback.errors import NotFound
+from askback.paging import page_of
 from askback.people.access import Caller, Permission
 from askback.service import Service
 from askback.view import View
@@ -39,11 +40,9 @@ class ErasurePage(View):
 def list_erasures(service: Service, caller: Caller, cursor: int | None = None, limit: int = 50) -> ErasurePage:
     """Newest first."""
     caller.must(Permission.AUDIT)
-    earlier = [] if cursor is None else [erasures.c.position < cursor]
-    query = select(erasures).where(*earlier).order_by(erasures.c.position.desc()).limit(limit + 1)
     with service.database.read() as connection:
-        items = [Erasure.model_validate(row._asdict()) for row in connection.execute(query)]
-    return ErasurePage(items=items[:limit], next_cursor=one_page([item.position for item in items], limit)[1])
+        rows, next_cursor = page_of(connection, select(erasures), erasures.c.position, cursor, limit)
+    return ErasurePage(items=[Erasure.model_validate(row._asdict()) for row in rows], next_cursor=next_cursor)
 
 
 def receipt_at(service: Service, caller: Caller, position: int) -> Receipt:

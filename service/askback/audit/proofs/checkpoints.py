@@ -5,10 +5,10 @@ from datetime import datetime
 from pydantic import Field
 from sqlalchemy import select
 
-from askback.audit.positions import one_page
 from askback.audit.proofs.tree import encoded, prove_extension, signed_head, signer
 from askback.audit.tables import checkpoints
 from askback.errors import Invalid
+from askback.paging import page_of
 from askback.service import Service
 from askback.view import View
 from askback_events.database import upsert
@@ -46,11 +46,10 @@ def sign_checkpoint(service: Service) -> SignedCheckpoint:
 def list_checkpoints(service: Service, cursor: int | None = None, limit: int = 50) -> CheckpointPage:
     """Newest first."""
     public_key = str(signer(service.vault).verifier)
-    earlier = [] if cursor is None else [checkpoints.c.size < cursor]
-    query = select(checkpoints).where(*earlier).order_by(checkpoints.c.size.desc()).limit(limit + 1)
     with service.database.read() as connection:
-        items = [SignedCheckpoint(**row._asdict(), public_key=public_key) for row in connection.execute(query)]
-    return CheckpointPage(items=items[:limit], next_cursor=one_page([item.size for item in items], limit)[1])
+        rows, next_cursor = page_of(connection, select(checkpoints), checkpoints.c.size, cursor, limit)
+    items = [SignedCheckpoint(**row._asdict(), public_key=public_key) for row in rows]
+    return CheckpointPage(items=items, next_cursor=next_cursor)
 
 
 def consistency(service: Service, old: int, new: int) -> Consistency:
