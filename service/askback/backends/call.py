@@ -1,7 +1,8 @@
 """What every backend takes and gives. A backend makes one attempt and never raises: retrying is the run's job."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from functools import cache
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -22,6 +23,16 @@ class Request:
     max_tokens: int
     effort: Effort | None = None
     timeout: float = 120
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The shape's JSON schema. It is slow to make, so requests share it, and nobody may change it."""
+        return _schema_of(self.shape)
+
+
+@cache
+def _schema_of(shape: type[BaseModel]) -> dict[str, Any]:
+    return shape.model_json_schema()
 
 
 @dataclass(frozen=True)

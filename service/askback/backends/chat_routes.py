@@ -37,7 +37,7 @@ class Route:
 
 def _messages(request: Request) -> list[dict[str, str]]:
     # These servers turn a schema into a grammar, so the model sees its descriptions only if they are sent as text.
-    schema = json.dumps(request.shape.model_json_schema(), ensure_ascii=False, separators=(",", ":"))
+    schema = json.dumps(request.schema, ensure_ascii=False, separators=(",", ":"))
     return [
         {"role": "system", "content": f"{request.system}\n\nReply with JSON that fits this schema:\n{schema}"},
         {"role": "user", "content": request.material},
@@ -45,7 +45,7 @@ def _messages(request: Request) -> list[dict[str, str]]:
 
 
 def _openai_body(request: Request) -> dict[str, Any]:
-    schema = {"name": "reply", "schema": request.shape.model_json_schema()}
+    schema = {"name": "reply", "schema": request.schema}
     return {
         "model": request.model,
         "messages": _messages(request),
@@ -96,7 +96,7 @@ def _ollama_body(request: Request) -> dict[str, Any]:
     return {
         "model": request.model,
         "messages": messages,
-        "format": request.shape.model_json_schema(),
+        "format": request.schema,
         "options": {"num_predict": request.max_tokens, "num_ctx": context},
         "stream": False,
         # By default Ollama drops what does not fit its context, and answers as if it had read it all.

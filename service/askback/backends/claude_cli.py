@@ -90,7 +90,7 @@ def _arguments(request: Request) -> list[str]:
     arguments = [
         "-p",
         "--output-format=json",
-        f"--json-schema={json.dumps(request.shape.model_json_schema())}",
+        f"--json-schema={json.dumps(request.schema)}",
         f"--model={request.model}",
         f"--system-prompt-file={_SYSTEM_FILE}",
         "--tools=",

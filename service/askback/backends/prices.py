@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Self
@@ -64,10 +65,9 @@ class Prices:
         undated = _DATE.sub("", model)
         if override := self._overrides.get(model) or self._overrides.get(undated):
             return override.of(tokens)
-        listed = _listed_cost(model, tokens)
-        if listed is None and undated in _BUILT_IN:
-            return _BUILT_IN[undated].of(tokens)
-        return listed
+        if _is_listed(model):
+            return _listed_cost(model, tokens)
+        return _BUILT_IN[undated].of(tokens) if undated in _BUILT_IN else None
 
     def ceiling(self, model: str, input_bytes: int, max_tokens: int) -> Micros | None:
         """The most that one request can cost: no token is shorter than a byte, and each is billed at the top rate."""
@@ -83,8 +83,14 @@ class Prices:
 
 def input_bytes(request: Request) -> int:
     """The size to give to `ceiling`. The schema is billed as input too."""
-    parts = (request.system, request.material, json.dumps(request.shape.model_json_schema()))
+    parts = (request.system, request.material, json.dumps(request.schema))
     return sum(len(part.encode("utf-8", "replace")) for part in parts)
+
+
+@lru_cache(maxsize=256)
+def _is_listed(model: str) -> bool:
+    """genai-prices remembers the models that it finds, but searches again for one that it lacks."""
+    return _listed_cost(model, Tokens(input=1, output=1)) is not None
 
 
 def _listed_cost(model: str, tokens: Tokens) -> Micros | None:

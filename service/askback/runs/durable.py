@@ -114,7 +114,7 @@ class DurableSteps:
     def _hash(self, request: Request) -> str:
         settings = self.recipe.settings
         shaping = [settings.backend, settings.base_url, request.model, request.max_tokens, request.effort]
-        schema = request.shape.model_json_schema()
+        schema = request.schema
         return self.locker.fingerprint("request", json.dumps([*shaping, schema]), request.system, request.material)
 
     def _reused(self, attempt: _Attempt) -> Called | None:
