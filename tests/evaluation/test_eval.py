@@ -143,3 +143,11 @@ def test_a_bad_file_is_named_with_its_cause(cases, text, cause):
 
     with pytest.raises(Invalid, match=rf"cases\.toml.*{cause}"):
         read_examples(cases)
+
+
+@pytest.mark.parametrize(("recipe", "reason"), [("anthropic", "no_key"), ("claude-cli", "no_command")])
+def test_a_missing_key_or_command_ends_the_evaluation_at_the_first_case(cases, tmp_path, recipe, reason):
+    ran = askback("eval", recipe, "--cases", cases, "--go", "--json", PATH=str(tmp_path))
+
+    assert ran.status == 1
+    assert [result["reason"] for result in ran.json["results"]] == [reason]

@@ -30,6 +30,10 @@ _PAUSE_SECONDS = 0.2
 _EVERY_CASE_WOULD_MEET = {
     "over_allowance",
     "unknown_price",
+    "no_key",
+    "no_command",
+    "bad_url",
+    "redirected",
     "unauthenticated",
     "unreachable",
     "no_credit",
