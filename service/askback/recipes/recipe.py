@@ -3,68 +3,32 @@
 import hashlib
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
-from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, Field, ValidationError
-
-from askback.backends.call import BackendName, Effort
 from askback.capture import catalog_author, evidence, gates, material, replies, salience
 from askback.capture.extract import EXTRACT
 from askback.capture.mint import MINT
 from askback.capture.select import SELECT
 from askback.catalog import library
 from askback.errors import Invalid
-from askback.recipes.faults import SETTINGS_FILE, BadRecipe, RecipeFault, fault, setting_fault, suggestion
+from askback.recipes.faults import SETTINGS_FILE, BadRecipe, RecipeFault, fault, suggestion
+from askback.recipes.settings import (
+    OPTIONAL_PROMPTS,
+    PROMPTS,
+    ModelSettings,
+    RecipeSettings,
+    parse_settings,
+    prompts_in_use,
+)
 from askback.view import View
-
-PROMPTS = ("triage", "seed", "draft", "verify")
-OPTIONAL_PROMPTS = ("guess", "explain", "propose")
-"""Each is used only if the recipe has a table of its name."""
 
 LONGEST_FILE = 200_000
 
 _PROMPT_FILES = {f"prompts/{name}.md": name for name in (*PROMPTS, *OPTIONAL_PROMPTS)}
 _CATALOG_FILE = re.compile(r"catalog/[^/\\]+\.toml")
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
-_TOML_PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
-
-
-class _Strict(View):
-    model_config = ConfigDict(extra="forbid")
-
-
-class ModelSettings(_Strict):
-    model: str = Field(pattern=r"^[\w.:/@+-]{1,200}$")
-    max_tokens: int = Field(gt=0, le=128_000)
-    effort: Effort | None = None
-    timeout: float = Field(default=60, gt=0, le=3600)
-
-
-class LimitSettings(_Strict):
-    window: int = Field(default=material.Limits.window, ge=1000)
-    human_turn: int = Field(default=material.Limits.human_turn, ge=100)
-    agent_turn: int = Field(default=material.Limits.agent_turn, ge=20)
-    edit: int = Field(default=material.Limits.edit, ge=500)
-    session: int | None = Field(default=material.Limits.session, ge=5000)
-
-
-class RecipeSettings(_Strict):
-    name: str = Field(pattern=r"^[\w.-]{1,60}$")
-    backend: Literal[BackendName, "catalog"]
-    base_url: str | None = None
-    limits: LimitSettings = LimitSettings()
-    triage: ModelSettings | None = None
-    seed: ModelSettings | None = None
-    draft: ModelSettings | None = None
-    verify: ModelSettings | None = None
-    guess: ModelSettings | None = None
-    explain: ModelSettings | None = None
-    propose: ModelSettings | None = None
 
 
 @dataclass(frozen=True)
@@ -111,17 +75,11 @@ def parse_recipe(files: Mapping[str, str], rules: Mapping[str, str] | None = Non
         raise BadRecipe(faults)
     faults = [*_unknown_files(files), *_catalog_faults(files)]
     texts = _rendered(files, faults)
-    settings = _settings(files, faults)
+    settings = parse_settings(files, faults)
     if faults or settings is None:
         raise BadRecipe(sorted(faults, key=lambda found: (found.file != SETTINGS_FILE, found.file, found.line or 0)))
-    prompts = {name: Prompt(name, texts[name], getattr(settings, name)) for name in _in_use(settings)}
+    prompts = {name: Prompt(name, texts[name], getattr(settings, name)) for name in prompts_in_use(settings)}
     return Recipe(RecipeText(files=files, rules=rules or _rule_versions(settings, files)), settings, prompts)
-
-
-def _in_use(settings: RecipeSettings) -> list[str]:
-    if settings.backend == "catalog":
-        return []
-    return [*PROMPTS, *(name for name in OPTIONAL_PROMPTS if getattr(settings, name))]
 
 
 def _unreadable(name: str, text: str) -> Iterator[RecipeFault]:
@@ -164,59 +122,6 @@ def _rendered(files: Mapping[str, str], faults: list[RecipeFault]) -> dict[str, 
         except BadRecipe as bad:
             faults += bad.faults
     return texts
-
-
-def _settings(files: Mapping[str, str], faults: list[RecipeFault]) -> RecipeSettings | None:
-    toml = files.get(SETTINGS_FILE)
-    if toml is None:
-        faults.append(fault(SETTINGS_FILE, None, "it is missing. `askback recipe export` writes one to start from."))
-        return None
-    try:
-        settings = RecipeSettings.model_validate(tomllib.loads(toml))
-    except ValidationError as error:
-        faults += [_refused_setting(toml, refusal) for refusal in error.errors()]
-    except (ValueError, RecursionError) as error:
-        place = _TOML_PLACE.search(str(error))
-        line = int(place[1] or toml.rstrip().count("\n") + 1) if place else None
-        faults.append(fault(SETTINGS_FILE, line, f"it is not valid TOML: {_TOML_PLACE.sub('', str(error))}."))
-    else:
-        faults += _incomplete(settings, files)
-        return settings
-    return None
-
-
-def _refused_setting(toml: str, refusal: Mapping[str, Any]) -> RecipeFault:
-    path = [str(step) for step in refusal["loc"]]
-    if refusal["type"] == "extra_forbidden":
-        table = RecipeSettings if len(path) == 1 else LimitSettings if path[0] == "limits" else ModelSettings
-        return setting_fault(toml, path, f"there is no such setting. {suggestion(path[-1], table.model_fields)}")
-    allowed = "60 letters, digits and . - _" if path == ["name"] else "200 letters, digits and . - _ : / @ +"
-    messages = {
-        "missing": "it must be set.",
-        "model_type": "it must be a table.",
-        "string_pattern_mismatch": f"it must be one word, of up to {allowed}",
-    }
-    return setting_fault(toml, path, messages.get(refusal["type"], f"{refusal['msg']}."))
-
-
-def _incomplete(settings: RecipeSettings, files: Mapping[str, str]) -> Iterator[RecipeFault]:
-    toml = files[SETTINGS_FILE]
-    needs_address = settings.backend == "openai-compatible" or settings.base_url is not None
-    if needs_address and not _is_http(settings.base_url or ""):
-        yield setting_fault(toml, ["base_url"], "it must be the model server's http:// or https:// address.")
-    for name in _in_use(settings):
-        if getattr(settings, name) is None:
-            yield setting_fault(toml, ["backend"], f"{settings.backend} needs a [{name}] table with a model.")
-        if f"prompts/{name}.md" not in files:
-            yield fault(f"prompts/{name}.md", None, f"it is missing, and the {name} stage needs it.")
-
-
-def _is_http(address: str) -> bool:
-    try:
-        parts = urlsplit(address)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and address.isprintable()
-    except ValueError:
-        return False
 
 
 def _rule_versions(settings: RecipeSettings, files: Mapping[str, str]) -> dict[str, str]:

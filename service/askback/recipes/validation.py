@@ -8,8 +8,9 @@ from askback.people.access import Caller, Permission
 from askback.recipes.faults import SETTINGS_FILE, BadRecipe, RecipeFault, setting_fault
 from askback.recipes.pricing import dearest_call
 from askback.recipes.readiness import backend_warnings
-from askback.recipes.recipe import OPTIONAL_PROMPTS, PROMPTS, Recipe
+from askback.recipes.recipe import Recipe
 from askback.recipes.registry import RecipeName, RecipeSource, named, resolve
+from askback.recipes.settings import OPTIONAL_PROMPTS, PROMPTS
 from askback.service import Service
 from askback.view import View
 
