@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import tomllib
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
@@ -15,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from askback.backends.call import Request
 from askback.errors import Invalid
+from askback.written import decoded, toml_of
 from askback_events.trace import Micros, Tokens
 
 FRAMING_TOKENS = 2000
@@ -110,16 +110,11 @@ def _listed_cost(model: str, tokens: Tokens) -> Micros | None:
 
 
 def _tables(path: Path) -> dict[str, object]:
+    name = f"The price table {path}"
     try:
-        data = path.read_bytes()
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-        return tomllib.loads(text, parse_float=Decimal)
+        return toml_of(name, decoded(name, path.read_bytes()), parse_float=Decimal)
     except OSError as error:
-        raise Invalid(f"The price table {path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"The price table {path} is not text that askback can read. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"The price table {path} is not valid TOML: {error}.") from None
+        raise Invalid(f"{name} cannot be read: {error.strerror}.") from None
 
 
 def _price(path: Path, model: str, entry: object) -> Price:

@@ -1,1 +1,1 @@
-"""From a snapshot to a probe or to silence: the stages, their gates, recipes and the catalog."""
+"""From a snapshot to a probe or to silence: the stages, what a model is shown, and the rules that check it."""

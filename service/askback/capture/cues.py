@@ -1,4 +1,7 @@
-"""How a developer's sentence shows that it asks or objects: in English, or with a question mark."""
+"""How a developer's sentence shows that it asks or objects: in English, or with a question mark.
+
+A change here raises the versions of both its users, `catalog_author` and `salience`.
+"""
 
 import re
 

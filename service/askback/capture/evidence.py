@@ -33,7 +33,7 @@ def is_quoted(case: Case, turn: int | None, speaker: str, quote: str | None) -> 
     """Whether the quote is a real phrase of a new turn by that speaker."""
     if turn is None or quote is None or turn not in case.new_turns or case.digest.turns[turn].role != speaker:
         return False
-    phrase, said = _plain(quote), _plain(case.digest.turns[turn].text)
+    phrase, said = _comparable(quote), _comparable(case.digest.turns[turn].text)
     if phrase == said:
         return _width(phrase) > 2
     return _width(phrase) >= SHORTEST_QUOTE and phrase in said
@@ -45,8 +45,8 @@ def cite(line: Line) -> Citation:
 
 def find_line(case: Case, edit: int | None, code: str | None) -> Citation | None:
     """The shipped line of that edit which the model copied. The model never supplies a path or a number."""
-    wanted = _plain(_ROW_NUMBER.sub("", (code or "").strip().partition("\n")[0]))
-    candidates = [(line, _plain(line.text)) for line in case.shipped if line.edit == edit]
+    wanted = _comparable(_ROW_NUMBER.sub("", (code or "").strip().partition("\n")[0]))
+    candidates = [(line, _comparable(line.text)) for line in case.shipped if line.edit == edit]
     exact = (line for line, text in candidates if text == wanted)
     partial = (line for line, text in candidates if len(wanted) >= SHORTEST_QUOTE and wanted in text)
     found = next(exact, None) or next(partial, None)
@@ -62,7 +62,7 @@ def real_references(case: Case, question: Question) -> GateResult:
                 f"The question cites {file} line {number}, which no edit added. Cite only the place you were given."
             )
             return GateResult(gate="real_references", passed=False, detail=detail)
-    return GateResult(gate="real_references", passed=True, detail="")
+    return GateResult(gate="real_references", passed=True)
 
 
 def _is_named(line: Line, file: str) -> bool:
@@ -70,7 +70,7 @@ def _is_named(line: Line, file: str) -> bool:
     return re.search(rf"(?<![\w-]){re.escape(file)}$", line.path) is not None
 
 
-def _plain(text: str) -> str:
+def _comparable(text: str) -> str:
     return " ".join(text.translate(_PUNCTUATION).casefold().split())
 
 

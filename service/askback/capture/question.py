@@ -1,12 +1,10 @@
 """A multiple-choice question, as drafted and as asked."""
 
-from pydantic import BaseModel, ConfigDict
+from askback.view import View
 
 
-class Question(BaseModel):
+class Question(View):
     """Texts may hold `code` between backticks; they hold no other markup."""
-
-    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
     text: str
     options: list[str]

@@ -16,6 +16,7 @@ from askback.catalog.files import inside_project, is_test
 from askback.transcripts.digest import Digest, Turn
 
 VERSION = "1"
+"""Part of the id of a recipe that abridges: raise it when anything here or in `windows` would choose differently."""
 
 _CODE_FOR_A_TURN = 4
 """How many excerpts of code go with each turn of the same need. The two then take about as much room."""

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 from askback.transcripts.digest import Digest, Edit
+from askback.written import unix_text
 
 MOST_EDITS = 300
 """How many of a file's last edits are followed. Each is compared with all that is known of the file."""
@@ -78,12 +79,8 @@ def _turn_abandoned(digest: Digest, turn: int) -> bool:
     return turn < len(digest.turns) and digest.turns[turn].abandoned
 
 
-def _plain(text: str | None) -> str:
-    return (text or "").removeprefix("\ufeff").replace("\r\n", "\n")
-
-
 def _rows(text: str | None) -> list[str]:
-    return _plain(text).removesuffix("\n").split("\n") if text else []
+    return unix_text(text).removesuffix("\n").split("\n") if text else []
 
 
 def _rewritten(passages: list[Passage], edit: Edit, index: int) -> Passage:
@@ -103,7 +100,7 @@ def _origins(old: list[str], added_by: list[int | None], new: list[str], index: 
 
 def _change_known_text(passages: list[Passage], edit: Edit, index: int) -> bool:
     """Apply an edit whose old text lies inside a passage, if there is one."""
-    before, after = _plain(edit.before), _plain(edit.after)
+    before, after = unix_text(edit.before or ""), unix_text(edit.after or "")
     if not before.strip():
         return False
     changed = False
@@ -157,7 +154,7 @@ def _change_new_text(passages: list[Passage], edit: Edit, index: int) -> None:
     added_by = _take_over(passages, old, joined.added_by[rows], new, edit.line)
     joined.added_by[rows] = _origins(old, added_by, new, index)
     joined.texts[rows] = new
-    shown = _plain(edit.before)
+    shown = unix_text(edit.before or "")
     passages[:] = [passage for passage in passages if _has_added(passage) or "\n".join(passage.texts) not in shown]
     _shift(passages, edit.line, len(new) - len(old))
     passages.append(joined)

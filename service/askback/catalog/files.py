@@ -38,7 +38,7 @@ _HEADER = 400
 
 def kind_of(path: str, top: str) -> Kind | None:
     """`top` is the beginning of the file, or empty if no edit shows it."""
-    path = _plain(path)
+    path = _comparable(path)
     if _NOT_OURS.search(path) or _GENERATED.search(top[:_HEADER]):
         return None
     if _WORKFLOW.search(path):
@@ -50,13 +50,13 @@ def kind_of(path: str, top: str) -> Kind | None:
 
 
 def is_test(path: str) -> bool:
-    return _TEST.search(_plain(path)) is not None
+    return _TEST.search(_comparable(path)) is not None
 
 
 def inside_project(path: str, cwd: str | None) -> str:
     """Folders above the project say nothing about a file: a checkout may well live in `~/tests`."""
-    return _plain(path).removeprefix(_plain(cwd).rstrip("/") + "/") if cwd else path
+    return _comparable(path).removeprefix(_comparable(cwd).rstrip("/") + "/") if cwd else path
 
 
-def _plain(path: str) -> str:
+def _comparable(path: str) -> str:
     return path.replace("\\", "/").lower()

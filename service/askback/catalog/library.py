@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -17,6 +16,7 @@ from askback.catalog.entry import BUILT_IN, Entry
 from askback.catalog.matching import Match, find
 from askback.errors import Invalid
 from askback.transcripts.digest import Digest
+from askback.written import toml_of, unix_text
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def load(extra: Mapping[str, str] = MappingProxyType({})) -> Catalog:
 @lru_cache(maxsize=16)
 def _load(extra: tuple[tuple[str, str], ...]) -> Catalog:
     entries: dict[str, Entry] = {}
-    texts = (*_built_in(), *extra)
+    texts = (*_built_in().items(), *extra)
     for name, text in texts:
         entry = parse(name, text)
         if entry.id in entries:
@@ -49,30 +49,27 @@ def _load(extra: tuple[tuple[str, str], ...]) -> Catalog:
 @cache
 def built_in_version() -> str:
     """That of `load()`, without the cost of parsing the entries."""
-    return _version(_built_in())
+    return _version(_built_in().items())
 
 
 def _version(texts: Iterable[tuple[str, str]]) -> str:
-    content = "".join(json.dumps([PurePath(name).stem, _plain(text)]) for name, text in texts)
+    content = "".join(json.dumps([PurePath(name).stem, unix_text(text)]) for name, text in texts)
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
 @cache
-def _built_in() -> list[tuple[str, str]]:
-    folder = files("askback.catalog") / "entries"
-    return sorted((file.name, file.read_text("utf-8")) for file in folder.iterdir() if file.name.endswith(".toml"))
+def _built_in() -> dict[str, str]:
+    found = sorted((files("askback.catalog") / "entries").iterdir(), key=lambda file: file.name)
+    return {file.name: unix_text(file.read_text("utf-8")) for file in found if file.name.endswith(".toml")}
 
 
 def parse(name: str, text: str) -> Entry:
     """An entry's id is its file's name."""
-    text = _plain(text)
-    try:
-        fields = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"{name} is not valid TOML: {error}.") from None
+    text = unix_text(text)
+    fields = toml_of(name, text)
     if "id" in fields:
         raise Invalid(f"{name}{_line_of(text, ('id',))}: remove `id`; an entry takes its id from its file's name.")
-    context = BUILT_IN if any(text == _plain(own) for _, own in _built_in()) else None
+    context = BUILT_IN if text in _built_in().values() else None
     try:
         return Entry.model_validate({**fields, "id": PurePath(name).stem}, context=context)
     except ValidationError as error:
@@ -83,10 +80,6 @@ def parse(name: str, text: str) -> Entry:
         cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
         key = ".".join(str(step + 1 if isinstance(step, int) else step) for step in fault["loc"])
         raise Invalid(f"{name}{_line_of(text, fault['loc'])}: {key or 'entry'}: {cause}.") from None
-
-
-def _plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _line_of(text: str, location: tuple[int | str, ...]) -> str:

@@ -1,6 +1,5 @@
 """Checks entries before they are used. Each option predicts the proof's output, and only the key may be right."""
 
-import codecs
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from askback.catalog.matching import find
 from askback.catalog.running import missing_for, observe
 from askback.errors import Invalid, NotFound
 from askback.transcripts.digest import Digest, Edit
+from askback.written import decoded
 
 Kind = Literal["load", "gates", "case", "proof"]
 Status = Literal["passed", "failed", "missing"]
@@ -80,12 +80,9 @@ def _entry_files(folder: Path) -> list[Path]:
 
 def _text_of(file: Path) -> str:
     try:
-        saved = file.read_bytes()
-        return saved.decode("utf-16" if saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        return decoded(file.name, file.read_bytes())
     except OSError as error:
         raise Invalid(f"{file.name} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"{file.name} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.") from None
 
 
 def check_gates(entry: Entry) -> list[Check]:

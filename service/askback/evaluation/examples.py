@@ -1,7 +1,6 @@
 """The labelled sessions. A team may write its own by hand, so an unknown key is an error, not ignored."""
 
 import hashlib
-import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 from askback.errors import Invalid, NotFound
 from askback.transcripts.digest import Digest, Edit, Turn
 from askback.view import View
+from askback.written import decoded, toml_of
 
 
 class _Strict(View):
@@ -81,14 +81,8 @@ class ExampleSet(_Strict):
 def read_examples(path: Path | None = None) -> ExampleSet:
     """The built-in set, unless a file is named."""
     source = path or files("askback.evaluation") / "cases.toml"
-    data = source.read_bytes()
     try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-        return ExampleSet.model_validate(tomllib.loads(text))
-    except UnicodeDecodeError:
-        raise Invalid(f"{source} is not UTF-8. Save the file as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"{source} is not valid TOML: {error}.") from None
+        return ExampleSet.model_validate(toml_of(source, decoded(source, source.read_bytes())))
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"])) or "cases"

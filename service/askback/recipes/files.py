@@ -1,23 +1,16 @@
 """A recipe's files on disk: those that ship with askback, and an operator's folder."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 
 from askback.errors import Conflict, Invalid, NotFound
+from askback.written import decoded
 
 BUILT_IN = ("catalog", "anthropic", "claude-cli", "local")
 
 _PATTERNS = ("recipe.toml", "prompts/*.md", "catalog/*.toml")
-# UTF-32 comes first, since its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def built_in_files(name: str) -> dict[str, str]:
@@ -59,9 +52,4 @@ def write_folder(folder: Path, recipe: Mapping[str, str]) -> None:
 
 
 def _read(path: Path) -> str:
-    data = path.read_bytes()
-    try:
-        return data.decode(next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{path} line {line} is not UTF-8. Save the file as UTF-8.") from None
+    return decoded(path, path.read_bytes())

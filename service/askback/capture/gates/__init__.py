@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 
-from pydantic import BaseModel, ConfigDict
-
 from askback.capture.gates import guessing, structure
 from askback.capture.question import Question
+from askback.view import View
 
 VERSION = "1"
 """Part of a recipe's id: raise it when any gate would judge a question differently."""
 
 
-class GateResult(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class GateResult(View):
     gate: str
     passed: bool
     detail: str = ""
