@@ -1,6 +1,7 @@
 import pytest
 
 from askback.corrections.mining import retries, scan, self_corrections
+from askback.corrections.suggestions import suggestions
 from askback.transcripts.digest import Digest, ToolCall, Turn
 
 
@@ -133,3 +134,11 @@ def test_a_scan_has_the_contracts_shape_and_keeps_self_corrections_apart():
         {"session": "s1", "turn": 2, "marker": "no", "prompt": "No, red.", "strength": "pattern", "tokens_wasted": None}
     ]
     assert [each["marker"] for each in report["self_corrections"]] == ["same-call"]
+
+
+def test_a_suggestion_quotes_the_turn_that_was_corrected_and_not_one_that_was_rewound():
+    rewound = human("No, red.", abandoned=True), agent("Made it pink.", abandoned=True)
+
+    [found] = suggestions(session(agent("Made it blue."), *rewound, human("No, red.")))
+
+    assert (found.failure, found.correction) == ("Made it blue.", "No, red.")

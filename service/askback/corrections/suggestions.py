@@ -39,7 +39,8 @@ class Suggestion:
 
 def suggestions(digest: Digest) -> Iterator[Suggestion]:
     for retry in retries(digest):
-        said = next(turn.text for turn in reversed(digest.turns[: retry.turn]) if turn.role == "assistant")
+        before = reversed(digest.turns[: retry.turn])
+        said = next(turn.text for turn in before if turn.role == "assistant" and not turn.abandoned)
         failure = said.strip() or "The agent acted without a word."
         yield _suggestion(digest, retry, failure, shortened(retry.prompt) or None)
     for streak in self_corrections(digest):
