@@ -142,9 +142,9 @@ def test_apply_that_was_cut_short_after_writing_does_not_write_twice(project):
     assert corrections("status").json["open"] == 0
 
 
-@pytest.mark.parametrize(
-    ("route", "body"),
-    [
+def test_malformed_input_is_the_clients_fault(world):
+    http = world.http(world.person("ada"))
+    requests = [
         ("corrections", {"failure": "\0", "correction": "x"}),
         ("corrections", {"failure": "\ud800", "correction": "x"}),
         ("corrections/batch", {"entries": [{"failure": "x"}]}),
@@ -152,14 +152,11 @@ def test_apply_that_was_cut_short_after_writing_does_not_write_twice(project):
         ("proposals", {"project": "0" * 64, "files": [{"path": "../AGENTS.md", "text": "", "sha256": None}]}),
         ("proposals", {"project": "0" * 64, "files": [{"path": "AGENTS.md", "text": "\ud800", "sha256": None}]}),
         ("proposals/%ff/applied", None),
-    ],
-)
-def test_malformed_input_is_the_clients_fault(world, route, body):
-    http = world.http(world.person("ada"))
+    ]
 
-    response = http.post(f"/v1/{route}", content=json.dumps(body), headers={"Content-Type": "application/json"})
-
-    assert response.status_code in (404, 422)
+    for route, body in requests:
+        response = http.post(f"/v1/{route}", content=json.dumps(body), headers={"Content-Type": "application/json"})
+        assert response.status_code in (404, 422), (route, body)
 
 
 def test_an_entry_that_redaction_changes_never_makes_the_log_unreadable(world):
@@ -173,3 +170,9 @@ def test_an_entry_that_redaction_changes_never_makes_the_log_unreadable(world):
 
     assert too_long.status_code == 422
     assert http.get("/v1/corrections/status").json()["entries"] == 1
+
+
+def test_an_export_goes_past_the_first_page(project):
+    corrections("import", upskill_file(project, *(f"Use tool{number}" for number in range(201))))
+
+    assert len(corrections("export").json["entries"]) == 201

@@ -262,20 +262,17 @@ def test_the_command_follows_up_in_a_tree(tmp_path):
     assert "retry.py:1-2" in with_tree.out
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
+def test_a_malformed_question_is_refused(world):
+    http = world.http(world.person("ada"))
+    bodies = [
         {"question": " "},
         {"question": "\0"},
         {"question": "why\ud800"},
         {"question": "why", "probe": 2**70},
         {"question": "why", "follows": "\0\ud800"},
         {"question": "why", "tree": {"passages": [uploaded("a.py", "\ud800") | {"end": 9}], "covered": True}},
-    ],
-)
-def test_a_malformed_question_is_refused(world, body):
-    http = world.http(world.person("ada"))
+    ]
 
-    response = http.post("/v1/explanations", content=json.dumps(body), headers={"Content-Type": "application/json"})
-
-    assert response.status_code == 422
+    for body in map(json.dumps, bodies):
+        response = http.post("/v1/explanations", content=body, headers={"Content-Type": "application/json"})
+        assert response.status_code == 422, body

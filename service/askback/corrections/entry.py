@@ -16,9 +16,10 @@ MOST_CHARACTERS = 1000
 
 def shortened(text: str) -> str:
     """The text on one line, cut to what an entry may hold."""
-    whole = " ".join(text.split())
-    kept = " ".join(text.split()[:MOST_WORDS])
-    return whole if kept == whole and len(whole) <= MOST_CHARACTERS else kept[: MOST_CHARACTERS - 1] + "…"
+    words = text.split()
+    kept = " ".join(words[:MOST_WORDS])
+    fits = len(words) <= MOST_WORDS and len(kept) <= MOST_CHARACTERS
+    return kept if fits else kept[: MOST_CHARACTERS - 1] + "…"
 
 
 def _short(text: str) -> str:

@@ -16,8 +16,10 @@ MAIN_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "MEMORY.md")
 
 SKILL_FOLDERS = ("skills", *(f".{agent}/skills" for agent in ("agents", "claude", "codex", "gemini", "opencode", "pi")))
 
-_SKILLS = rf"(?:{'|'.join(SKILL_FOLDERS)})".replace(".", r"\.") + r"/[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}/SKILL\.md"
-PATH = rf"^(?:{'|'.join(MAIN_FILES)}|".replace(".", r"\.") + rf"{_SKILLS})$"
+_MAIN_FILE = "|".join(map(re.escape, MAIN_FILES))
+_SKILL_FOLDER = "|".join(map(re.escape, SKILL_FOLDERS))
+PATH = rf"^(?:{_MAIN_FILE}|(?:{_SKILL_FOLDER})/[A-Za-z0-9_][A-Za-z0-9_.-]{{0,99}}/SKILL\.md)$"
+"""The only files that may be read or edited, relative to the project."""
 
 LARGEST_FILE = 200_000
 MOST_FILES = 30
@@ -68,10 +70,7 @@ def default_file(files: Sequence[InstructionFile], about: str) -> InstructionFil
 def insertion(file: InstructionFile, rule: str, heading: str | None) -> Insertion:
     """At the end of the text under `heading`. Failing that, under a heading of askback's own."""
     lines, headings = lines_of(file.text), _headings(file.text)
-    wanted = (
-        each for title in (heading or "", OWN_HEADING) for each in headings if _plain(each.title) == _plain(title)
-    )
-    section = next(wanted, None)
+    section = _titled(headings, heading or "") or _titled(headings, OWN_HEADING)
     later = (each.line for each in headings if section and each.line > section.line)
     end = next(later, len(lines))
     while end and not lines[end - 1].strip():
@@ -100,6 +99,10 @@ def _headings(text: str) -> list[_Heading]:
         for place, token in enumerate(tokens)
         if token.type == "heading_open" and token.level == 0 and token.map and tokens[place + 1].content
     ]
+
+
+def _titled(headings: Sequence[_Heading], title: str) -> _Heading | None:
+    return next((each for each in headings if _plain(each.title) == _plain(title)), None)
 
 
 def _plain(line: str) -> str:

@@ -58,7 +58,8 @@ class Project:
         # CLAUDE.md is often a link to AGENTS.md, so each file goes by the name that it really has.
         names = list(dict.fromkeys(name for path in candidates if path.is_file() and (name := self._name_of(path))))
         if not set(names) & set(MAIN_FILES):
-            names[:0] = [name for name in MAIN_FILES if "/" not in name and not os.path.lexists(self._root / name)][:1]
+            free = [name for name in MAIN_FILES if "/" not in name and not os.path.lexists(self._root / name)]
+            names = free[:1] + names
         if not names:
             raise Invalid(f"Each instruction file in {self._root} is a link to another place, so none can be edited.")
         saved = {name: self._read(name) for name in names[:MOST_FILES]}

@@ -107,7 +107,9 @@ def _log(service: Service, logbook: Logbook, entries: Sequence[Placed], origin: 
     for entry in entries:
         place = entry.found_in
         scope = session_id(fingerprint, place.format, place.session) if place else todays_scope(service, person)
-        if place and sessions.setdefault(scope, load_session(service.log, scope)).forgotten:
+        if place and scope not in sessions:
+            sessions[scope] = load_session(service.log, scope)
+        if place and sessions[scope].forgotten:
             continue
         if scope not in lockers:
             lockers[scope] = service.vault.locker(person, scope, create=True)

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -25,6 +26,11 @@ from askback_events.streams.inquiry import InquiryOpened, QuestionAnswered
 from askback_projections.folds.inquiries import inquiries
 
 _NO_SOURCES = "None of your captured edits covers that question. To search a working tree, give `--repo`."
+
+
+class _Cached(NamedTuple):
+    inquiry: Inquiry
+    finding: Finding
 
 
 def explain(service: Service, caller: Caller, asked: Asked) -> Explanation:
@@ -64,7 +70,6 @@ def explanations(
 def _answer(service: Service, person: str, question: str, asked: Asked) -> Inquiry:
     grounds = gather(service, person, question, asked)
     recipe = active_recipe(service)
-    prompt = recipe.prompts.get("explain")
     scope = grounds.session or todays_scope(service, person)
     locker = service.vault.locker(person, scope, create=grounds.session is None)
     opened = InquiryOpened(new_inquiry_id(), "explanation", recipe.id, scope)
@@ -73,20 +78,19 @@ def _answer(service: Service, person: str, question: str, asked: Asked) -> Inqui
 
     passages = grounds.retrieved.passages
     material = wording.material(question, passages, grounds.about, grounds.earlier)
-    by_rule = _without_a_model(service, person, question, grounds, prompt)
-    shaping = [recipe.id, wording.PASSAGES.version, grounds.session, material, by_rule and by_rule.answer]
+    way = _way_to_answer(service, person, question, grounds, recipe.prompts.get("explain"))
+    by_rule = way.answer if isinstance(way, Finding) else None
+    shaping = [recipe.id, wording.PASSAGES.version, grounds.session, material, by_rule]
     key = locker.fingerprint("explanation", json.dumps(shaping))
 
-    cached = _cached(service, person, key)
-    if cached:
-        conduct.reuse(cached[0])
-        finding = cached[1]
-    elif by_rule:
+    if cached := _cached(service, person, key):
+        conduct.reuse(cached.inquiry)
+        finding = cached.finding
+    elif isinstance(way, Finding):
         conduct.by_rule(wording.PASSAGES)
-        finding = by_rule
+        finding = way
     else:
-        assert prompt, "with no prompt, the rule always has a finding"
-        finding = conduct.consult(prompt, material, wording.ExplainReply, lambda reply: wording.judged(reply, passages))
+        finding = conduct.consult(way, material, wording.ExplainReply, lambda reply: wording.judged(reply, passages))
 
     exchange = Exchange(
         **dict(finding),
@@ -108,15 +112,15 @@ def _answer(service: Service, person: str, question: str, asked: Asked) -> Inqui
             declined=finding.declined,
             probe=grounds.probe.id if grounds.probe else None,
             follows=asked.follows,
-            cached_from=cached[0].id if cached else None,
+            cached_from=cached.inquiry.id if cached else None,
         ),
     )
 
 
-def _without_a_model(
+def _way_to_answer(
     service: Service, person: str, question: str, grounds: Grounds, prompt: Prompt | None
-) -> Finding | None:
-    """None when the model is to be asked."""
+) -> Finding | Prompt:
+    """What a rule finds or, if no rule settles it, the prompt with which to ask the model."""
     passages = grounds.retrieved.passages
     # A question about a probe or an earlier answer may have none of the code's words, so a model gets to judge it.
     in_context = bool(grounds.context) if prompt else not set(terms(question)).isdisjoint(terms(grounds.context))
@@ -128,13 +132,13 @@ def _without_a_model(
     if waiting := probe_at_stake(service, person, passages, grounds.session, mechanism):
         held = f"Probe {waiting} is about this code, so until it is settled you get only the passages that match best."
         return wording.quoted(held, passages)
-    return None
+    return prompt
 
 
-def _cached(service: Service, person: str, key: str) -> tuple[Inquiry, Finding] | None:
+def _cached(service: Service, person: str, key: str) -> _Cached | None:
     with suppress(Erased):
         if earlier := latest_under(service, person, "explanation", key):
-            return earlier, earlier.result(service, Finding)
+            return _Cached(earlier, earlier.result(service, Finding))
     return None
 
 

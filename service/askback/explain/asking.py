@@ -26,8 +26,7 @@ def _search(tree: Path, question: str, context: str) -> dict[str, Any]:
     from askback.explain.tree import read_tree
     from askback.settings import read_settings
 
-    found = Index(read_tree(tree).passages, similarity(read_settings().embeddings_folder)).search(
-        question, context=context
-    )
+    index = Index(read_tree(tree).passages, similarity(read_settings().embeddings_folder))
+    found = index.search(question, context=context)
     # Passages that would be declined anyway need not leave this machine.
     return found.model_dump(mode="json") | ({} if found.covered or context else {"passages": []})

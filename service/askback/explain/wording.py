@@ -53,9 +53,9 @@ def _within_budget(earlier: Sequence[Exchange]) -> list[str]:
 
 
 def judged(reply: ExplainReply, passages: Sequence[Passage]) -> Finding:
-    if not (reply.answer or "").strip():
+    if not reply.answer or reply.answer.isspace():
         return Finding(answer=NOT_COVERED, declined=True, by="model")
-    checked = check(redact(reply.answer or ""), passages)
+    checked = check(redact(reply.answer), passages)
     unfounded = "Nothing that the model said was backed by the retrieved lines, so it is not shown."
     return Finding(
         answer=checked.answer or unfounded,
