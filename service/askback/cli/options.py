@@ -25,4 +25,4 @@ class AgentName(StrEnum):
 
 def examples(*commands: str) -> str:
     """For a command's `epilog`."""
-    return "\n  ".join(["Examples:", *commands])
+    return "\n".join(["Examples:", *commands])

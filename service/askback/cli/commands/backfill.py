@@ -20,15 +20,19 @@ def backfill(
     since: Annotated[str, typer.Option(help="A span such as 12h, 7d or 2w, or a date.")] = "7d",
     limit: Annotated[int | None, typer.Option(min=0, help="At most this many, newest first.")] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(help="A part of a project's path, a pattern or a session id. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="A part of a project's path, a pattern or a session id. May be repeated."),
     ] = None,
-    source: Annotated[list[AgentName] | None, typer.Option(help="Only this agent. May be repeated.")] = None,
-    go: Annotated[bool, typer.Option("--go", help="Capture them. Without this, nothing is sent or spent.")] = False,
+    source: Annotated[
+        list[AgentName] | None,
+        typer.Option(metavar="AGENT", help=f"Only one of {', '.join(AgentName)}. May be repeated."),
+    ] = None,
+    go: Annotated[bool, typer.Option("--go", help="Capture them.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find past sessions and, with --go, capture them.
 
-    Without --go, it only lists them and shows what they would cost.
+    Without --go, it only lists them and shows what they would cost: no session is sent, and nothing is spent.
     """
     from askback.agents.backfill import Wanted, make_plan, moment_of
     from askback.agents.projects import load_projects

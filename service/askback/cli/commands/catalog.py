@@ -15,7 +15,7 @@ app = typer.Typer(name="catalog", help="List or test the questions that need no 
 
 @app.command("list", epilog=examples("askback catalog list", "askback catalog list our-entries/"))
 def list_(
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="A team's own entries, to list too.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="A team's own entries, to list too.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the built-in entries."""

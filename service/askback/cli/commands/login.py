@@ -19,6 +19,7 @@ def login(url: Annotated[str, typer.Argument(help="The team server.")], as_json:
     """Use a team server, for every command and hook.
 
     Your token is checked with the server, and kept. It is asked for, or read from standard input.
+
     It is never an argument, which others on the machine can see.
     """
     from askback.client.remote import Remote

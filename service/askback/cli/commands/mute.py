@@ -18,7 +18,7 @@ _AREAS = get_args(Area)
 @app.command(epilog=examples("askback mute 12", "askback mute sql", "askback mute sql --off", "askback mute"))
 def mute(
     subject: Annotated[
-        str | None, typer.Argument(metavar="[ID_OR_AREA]", help=f"A probe, or one of: {', '.join(_AREAS)}.")
+        str | None, typer.Argument(metavar="ID_OR_AREA", help=f"A probe, or one of: {', '.join(_AREAS)}.")
     ] = None,
     off: Annotated[bool, typer.Option("--off", help="Undo the mute.")] = False,
     as_json: AsJson = False,

@@ -23,7 +23,10 @@ class Grouping(StrEnum):
 
 @app.command(epilog=examples("askback rates", "askback rates --by area --by week", "askback rates --csv > rates.csv"))
 def rates(
-    by: Annotated[list[Grouping] | None, typer.Option(help="Which of the team's tables. May be repeated.")] = None,
+    by: Annotated[
+        list[Grouping] | None,
+        typer.Option(metavar="TABLE", help=f"The team's, by {', '.join(Grouping)}. May be repeated."),
+    ] = None,
     weeks: Annotated[int | None, typer.Option(min=1, max=520, help="How far back they go. Default: 26.")] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print all of the team's tables for a spreadsheet.")] = False,
     as_json: AsJson = False,

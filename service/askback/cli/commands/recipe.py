@@ -103,7 +103,7 @@ def show_(
 @app.command(epilog=examples("askback recipe diff ./my-recipe", "askback recipe diff anthropic ./my-recipe"))
 def diff(
     first: NameOrDir,
-    second: Annotated[str | None, typer.Argument(metavar="[NAME_OR_DIR]", help=_WHICH)] = None,
+    second: Annotated[str | None, typer.Argument(metavar="NAME_OR_DIR", help=_WHICH)] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what differs between two recipes.

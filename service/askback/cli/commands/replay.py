@@ -7,7 +7,7 @@ import typer
 
 from askback.cli.flows.following import fell_short, follow_replay
 from askback.cli.options import AsJson, examples
-from askback.cli.output import Failed, Json, print_exactly, print_json
+from askback.cli.output import Failed, Json, conclude, print_exactly, print_json
 from askback.cli.screen import prose, show, warn
 from askback.cli.views.replay_report import diff_as_markdown
 from askback.cli.views.replays import (
@@ -149,12 +149,7 @@ def diff(
         print_exactly(diff_as_markdown(found))
     elif not as_json:
         show(*diff_view(found))
-    if threshold is not None and (found["unfinished"] or not found["compared"]):
-        raise Failed("The replay is not complete, so it cannot pass a threshold.", found)
-    if threshold is not None and found["changed_percent"] > threshold:
-        raise Failed(f"{found['changed_percent']:.3g}% changed, which is over the threshold of {threshold:g}%.", found)
-    if as_json:
-        print_json(found)
+    conclude(found, as_json, None if threshold is None else _against_threshold(found, threshold))
 
 
 @app.command(epilog=examples('askback replay case 3f9c1a7be024 17 --purpose "Reviewing the new draft prompt"'))
@@ -204,6 +199,14 @@ def _see_through(client: Client, id: str, plan: Json, as_json: bool) -> None:
         print_json(plan | status)
     else:
         show(status_line(status), prose(what_next(status)))
+
+
+def _against_threshold(diff: Json, threshold: float) -> str | None:
+    if diff["unfinished"] or not diff["compared"]:
+        return "The replay is not complete, so it cannot pass a threshold."
+    if diff["changed_percent"] > threshold:
+        return f"{diff['changed_percent']:.3g}% changed, which is over the threshold of {threshold:g}%."
+    return None
 
 
 def _show_switch(switched: Json, as_json: bool) -> None:

@@ -23,7 +23,7 @@ app = typer.Typer()
     )
 )
 def why(
-    probe: Annotated[int | None, typer.Argument(metavar="[ID]", help="A probe's id.")] = None,
+    probe: Annotated[int | None, typer.Argument(metavar="ID", help="A probe's id.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="Explain a session's verdict instead.")] = None,
     revision: Annotated[int | None, typer.Option(help="With --session: an earlier revision, from 1.")] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="Explain any run, such as a replay's.")] = None,

@@ -10,7 +10,6 @@ from askback.client.connect import Client, Query
 
 
 def everything_held(client: Client) -> Json:
-
     events: list[Json] = []
     contents: dict[str, str] = {}
     withheld: set[str] = set()

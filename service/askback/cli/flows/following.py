@@ -36,7 +36,6 @@ def fell_short(status: Json) -> bool:
 
 
 def follow_rebuild(client: Client, job: Json) -> Json:
-
     misses = 0
     with progress("Folding events") as advance:
         while job["result"] is None:

@@ -15,7 +15,6 @@ def verification(note: str | None, key: str | None) -> Json:
 
 
 def _on_the_server(note: str | None, key: str | None) -> Json:
-
     from askback.audit.proofs.witness import LogForked, Witness, hold_server_to
 
     witness = Witness()
