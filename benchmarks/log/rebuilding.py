@@ -18,8 +18,9 @@ from sqlalchemy import Table
 from sqlalchemy.schema import CreateTable
 
 from askback.service import Service
-from askback_events import bulk, codec
+from askback_events import codec
 from askback_events.database import Database
+from askback_events.driver import Driver
 from askback_projections.projection import all_projections
 from askback_projections.projector import Projector
 from askback_projections.rebuild import BATCH, rebuild
@@ -68,9 +69,12 @@ def _rows(service: Service, kind: str, quick: bool) -> Iterator[Row]:
 
 
 def _pages(database: Database, query: str, size: int) -> Iterator[list[tuple]]:
-    with database.read() as connection:
+    with database.read() as connection, Driver(connection) as driver:
         for after in range(0, size, BATCH):
-            yield bulk.run(connection, query, after, after + BATCH)
+            if database.is_sqlite:
+                yield driver.execute(query, (after, after + BATCH)).fetchall()
+            else:
+                yield driver.execute(query.replace("?", "%s"), (after, after + BATCH), binary=True).fetchall()
 
 
 def _copy_log(database: Database, size: int, recorder: ApplicationRecorder) -> None:
@@ -92,7 +96,7 @@ def _batched(database: Database, recorder: ApplicationRecorder) -> None:
     tables = _emptied_tables(database)
     while page := recorder.select_notifications(start, BATCH):
         with database.write() as connection:
-            projector(connection, [codec.decode(each.id, each.state) for each in page])
+            projector.apply(connection, [codec.decode(each.id, each.state) for each in page])
         start = page[-1].id + 1
     with database.write() as connection:
         for table in tables:
@@ -112,7 +116,7 @@ def _stock_runner(database: Database, events: int) -> float:
     class Folding(Projection):
         def process_event(self, recorded, tracking):
             with database.write() as connection:
-                projector(connection, [recorded])
+                projector.apply(connection, [recorded])
                 cursor = connection.connection.driver_connection.cursor(row_factory=dict_row)
                 self.view._insert_tracking(cursor, tracking)
 

@@ -2,23 +2,33 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import lru_cache
 
-from sqlalchemy import Connection, bindparam, exc, select
+from sqlalchemy import Connection, Dialect, bindparam, exc, func, null, select, union_all
 
 from askback_events import bulk, codec
 from askback_events.command import Command
+from askback_events.driver import Query, among, each_of
 from askback_events.errors import Erased, VersionConflict
 from askback_events.event import Event, Recorded
 from askback_events.merkle import Frontier
-from askback_events.schema import blobs, events, microseconds
+from askback_events.schema import HEAD_ID, blobs, events, head, keys, microseconds
 
-Listener = Callable[[Connection, Sequence[Recorded[Event]]], None]
+Listener = Callable[[Dialect, Sequence[Recorded[Event]]], bulk.Work]
+"""Says what else to write with these events."""
+
 Result = list[Recorded[Event]] | Exception
 
-_VERSION = "SELECT coalesce(max(version), 0) FROM events WHERE stream = given.value"
-_KEY_LIVES = "SELECT count(*) FROM vault_keys WHERE id = given.value"
-_EARLIER = select(events.c.position, events.c.body).where(events.c.command == bindparam("key"))
-_MOVE_HEAD = "UPDATE log_head SET size = ?, frontier = ?"
+_streams = each_of("streams")
+_VERSION = select(func.coalesce(func.max(events.c.version), 0)).where(events.c.stream == _streams.c.value)
+# Two questions in one round trip: each stream with its version, and with none, each key that is still there.
+_STANDING = Query(
+    union_all(
+        select(_streams.c.value, _VERSION.scalar_subquery()),
+        select(keys.c.id, null()).where(among(keys.c.id, "keys")),
+    )
+)
+_EARLIER = Query(select(events.c.position, events.c.body).where(events.c.command == bindparam("key")))
 
 
 class Commit:
@@ -30,20 +40,32 @@ class Commit:
         self._now = now
         self._listeners = listeners
         self._versions: dict[str, int] = {}
-        self._key_lives: dict[str, int] = {}
+        self._living_keys: set[str] = set()
         self._recorded: list[Recorded[Event]] = []
         self._event_rows: list[bulk.Row] = []
         self._blob_rows: list[bulk.Row] = []
 
     def write(self, commands: Sequence[Command]) -> list[Result]:
-        self._look_up_versions(commands)
-        self._look_up_keys(commands)
-        results = [self._result_of(command, commands) for command in commands]
+        self._look_up(commands)
+        results = []
+        for done, command in enumerate(commands, start=1):
+            results.append(self._result_of(command))
+            if command.effect and any(later.blobs for later in commands[done:]):
+                self._flush()
+                self._look_up(commands[done:])  # The effect may have destroyed a key.
         self._flush()
-        bulk.run(self._connection, _MOVE_HEAD, self._tree.size, self._tree.packed)
         return results
 
-    def _result_of(self, command: Command, batch: Sequence[Command]) -> Result:
+    def _look_up(self, commands: Sequence[Command]) -> None:
+        found = _STANDING.all(
+            self._connection,
+            streams={append.stream for command in commands for append in command.appends},
+            keys={blob.key for command in commands for blob in command.blobs},
+        )
+        self._versions = {stream: version for stream, version in found if version is not None}
+        self._living_keys = {key for key, version in found if version is None}
+
+    def _result_of(self, command: Command) -> Result:
         if command.key and (earlier := self._recorded_under(command.key)):
             return earlier
         if refusal := self._refusal(command):
@@ -52,28 +74,18 @@ class Commit:
         if command.effect:
             self._flush()
             command.effect(self._connection)
-            self._look_up_keys(batch)  # An effect may have destroyed one.
         return recorded
-
-    def _look_up_versions(self, commands: Sequence[Command]) -> None:
-        streams = {append.stream for command in commands for append in command.appends}
-        self._versions = bulk.read_for_each(self._connection, _VERSION, streams)
-
-    def _look_up_keys(self, commands: Sequence[Command]) -> None:
-        if ids := {blob.key for command in commands for blob in command.blobs}:
-            self._key_lives = bulk.read_for_each(self._connection, _KEY_LIVES, ids)
 
     def _recorded_under(self, key: str) -> list[Recorded[Event]]:
         self._flush()
-        rows = sorted(self._connection.execute(_EARLIER, {"key": key}), key=lambda row: row.position)
-        return [codec.decode(position, body) for position, body in rows]
+        return [codec.decode(position, body) for position, body in sorted(_EARLIER.all(self._connection, key=key))]
 
     def _refusal(self, command: Command) -> Exception | None:
         for append in command.appends:
             if self._versions[append.stream] != append.expected:
                 return VersionConflict(f"{append.stream} is not at version {append.expected}")
         for blob in command.blobs:
-            if not self._key_lives[blob.key]:
+            if blob.key not in self._living_keys:
                 return Erased(blob.key)
         if command.guard:
             self._flush()
@@ -91,25 +103,33 @@ class Commit:
             for version, event in enumerate(append.events, start=append.expected + 1):
                 at = append.at or self._now
                 placed = Recorded(self._tree.size + 1, append.stream, version, at, append.person, command.actor, event)
-                self._event_rows.append(self._row(placed, command.key))
+                body = codec.encode(placed)
+                about = event.TYPE, microseconds(at), append.person, command.key
+                hashes = self._tree.append(body)
+                self._event_rows.append((append.stream, version, *about, body, hashes, placed.position))
                 self._versions[append.stream] = version
                 recorded.append(placed)
-        self._blob_rows += [(blob.id, blob.key, blob.ciphertext) for blob in command.blobs]
+        self._blob_rows += [(blob.key, blob.ciphertext, blob.id) for blob in command.blobs]
         self._recorded += recorded
         return recorded
 
-    def _row(self, recorded: Recorded[Event], command: str | None) -> bulk.Row:
-        """In the order of the table's columns."""
-        body = codec.encode(recorded)
-        place = recorded.position, recorded.stream, recorded.version
-        about = recorded.event.TYPE, microseconds(recorded.at), recorded.person, command
-        return *place, *about, body, self._tree.append(body)
-
     def _flush(self) -> None:
-        if self._blob_rows:
-            bulk.insert(self._connection, blobs, self._blob_rows)
-        if self._event_rows:
-            bulk.insert(self._connection, events, self._event_rows)
+        dialect = self._connection.dialect
+        add_events, add_blobs, move_head = _statements(dialect)
+        work: dict[bulk.Statement, Sequence[bulk.Row]] = {add_blobs: self._blob_rows} if self._blob_rows else {}
+        if self._recorded:
+            work |= {add_events: self._event_rows, move_head: [(self._tree.size, self._tree.packed, HEAD_ID)]}
             for listener in self._listeners:
-                listener(self._connection, self._recorded)
+                work |= listener(dialect, self._recorded)
+        bulk.write(self._connection, work)
         self._recorded, self._event_rows, self._blob_rows = [], [], []
+
+
+@lru_cache(maxsize=8)
+def _statements(dialect: Dialect) -> tuple[bulk.Statement, bulk.Statement, bulk.Statement]:
+    of_an_event = ["stream", "version", "type", "at", "person", "command", "body", "hashes"]
+    return (
+        bulk.Statements(dialect, events, of_an_event).insert(),
+        bulk.Statements(dialect, blobs, ["key", "ciphertext"]).insert(),
+        bulk.Statements(dialect, head, ["size", "frontier"]).update(),
+    )

@@ -104,6 +104,11 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def insert_if_absent(table: Table) -> postgresql.Insert:
+    """For a `Query`, which is given every column. The two databases spell this alike."""
+    return postgresql.insert(table).on_conflict_do_nothing()
+
+
 def _parse(url: str) -> URL:
     try:
         parsed = make_url(url.replace("postgres://", "postgresql://", 1))

@@ -5,15 +5,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, select
 
-from askback_events import bulk, codec
+from askback_events import codec
 from askback_events.command import Command
 from askback_events.commit import Commit, Listener, Result
 from askback_events.database import Database
+from askback_events.driver import Query
 from askback_events.errors import StoreError, UnreadableEvent
 from askback_events.event import Event, Recorded
 from askback_events.merkle import Frontier
+from askback_events.schema import events, head
 from askback_events.turnstile import Turnstile
 
 Clock = Callable[[], datetime]
@@ -21,9 +23,15 @@ Clock = Callable[[], datetime]
 LOCK_IDLE_SECONDS = 8
 """How long PostgreSQL lets the holder of the append lock stay silent before it ends that connection."""
 
-_HEAD = "SELECT size, frontier, folds FROM log_head"
-_STREAM = "SELECT position, body FROM events WHERE stream = ? ORDER BY version"
-_RANGE = "SELECT position, body FROM events WHERE position > ? AND position <= ? ORDER BY position"
+_head = select(head.c.size, head.c.frontier, head.c.folds)
+_bodies = select(events.c.position, events.c.body)
+
+_HEAD = Query(_head)
+_LOCKED_HEAD = Query(_head.with_for_update())
+_STREAM = Query(_bodies.where(events.c.stream == bindparam("stream")).order_by(events.c.version))
+_RANGE = Query(
+    _bodies.where(events.c.position > bindparam("after"), events.c.position <= bindparam("last")).order_by("position")
+)
 
 
 def system_clock() -> datetime:
@@ -42,7 +50,7 @@ class Log:
         self.database = database
         self.clock = clock
         self.listeners: list[Listener] = []
-        """Called inside each append's transaction, in order."""
+        """What they return is written in each append's transaction."""
         self.folds = ""
         """Names the projections among the listeners. An append is refused if the database expects others."""
         self._turnstile: Turnstile[Command, list[Recorded[Event]]] = Turnstile(self._commit)
@@ -53,7 +61,7 @@ class Log:
 
     def stream(self, name: str) -> list[Recorded[Event]]:
         with self.database.read() as connection:
-            rows = bulk.run(connection, _STREAM, name)
+            rows = _STREAM.all(connection, stream=name)
         return [codec.decode(position, body) for position, body in rows]
 
     def head(self) -> Head:
@@ -70,8 +78,7 @@ class Log:
         """A transaction during which nobody else appends. The lock is held until commit."""
         limits = {"idle_in_transaction_session_timeout": LOCK_IDLE_SECONDS, "lock_timeout": self.database.lock_wait}
         with self.database.write(limits) as connection:
-            [found] = bulk.run(connection, _HEAD if self.database.is_sqlite else f"{_HEAD} FOR UPDATE")
-            yield connection, Head(*found)
+            yield connection, Head(*_LOCKED_HEAD.first(connection))
 
     def _commit(self, commands: Callable[[], Sequence[Command]]) -> list[Result]:
         """Whoever comes while the lock is being taken is still in time for this commit."""
@@ -100,12 +107,12 @@ class Log:
 
 
 def read_head(connection: Connection) -> Head:
-    return Head(*bulk.run(connection, _HEAD)[0])
+    return Head(*_HEAD.first(connection))
 
 
 def read_range(connection: Connection, after: int, last: int) -> list[Recorded[Event]]:
     """Every event after one position and up to another. It stops at one that is missing or unreadable."""
-    rows = bulk.run(connection, _RANGE, after, last)
+    rows = _RANGE.all(connection, after=after, last=last)
     if len(rows) < last - after:
         present = {position for position, _ in rows}
         raise UnreadableEvent(next(p for p in range(after + 1, last + 1) if p not in present), "it is missing")

@@ -28,6 +28,7 @@ def key_id(key: bytes) -> str:
 class MasterKeys:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._last_read: tuple[object, dict[str, bytes]] = None, {}
 
     def create(self) -> None:
         """Make the file unless it is there. Of two processes that try at once, one wins and both use its key."""
@@ -60,7 +61,12 @@ class MasterKeys:
         return {key_id(key): key for key in found}
 
     def named(self, wanted: str) -> bytes:
-        key = self.all().get(wanted)
+        """A look at the file's dates is enough for a key that it held when it was last read."""
+        stamp, (read_at, known) = self._stamp(), self._last_read
+        if stamp is None or stamp != read_at or wanted not in known:
+            known = self.all()
+            self._last_read = stamp, known
+        key = known.get(wanted)
         if key is None:
             raise UnknownMasterKey(
                 f"{self.path} is not the master key that this database was written with ({wanted}). "
@@ -82,6 +88,13 @@ class MasterKeys:
             self._write(kept_at, [key])
         self._write(path, [current])
         return list(retired)
+
+    def _stamp(self) -> tuple[int, int, int] | None:
+        try:
+            found = self.path.stat()
+        except OSError:
+            return None
+        return found.st_ino, found.st_size, found.st_ctime_ns
 
     def _write(self, path: Path, content: Iterable[bytes]) -> None:
         """Whole or not at all, and readable by whoever could read the master key."""

@@ -67,6 +67,9 @@ events = Table(
     ),
 )
 
+HEAD_ID = 1
+"""Of the one row of `head`."""
+
 head = Table(
     "log_head",
     metadata,

@@ -13,12 +13,14 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from askback_events.database import Database, upsert
+from askback_events.database import Database, insert_if_absent
+from askback_events.driver import Query, among
 from askback_events.errors import DamagedBlob, Erased
 from askback_events.master_key import KEY_BYTES, MasterKeys, UnknownMasterKey
 from askback_events.schema import blobs, keys
@@ -31,10 +33,17 @@ DEPLOYMENT = "deployment"
 _OWN_SCOPE = ""
 _KEY_ID_LENGTH = 24
 
-_KEYS = select(keys).where(keys.c.owner == bindparam("owner"), keys.c.scope.in_([_OWN_SCOPE, bindparam("scope")]))
-_BLOBS = select(blobs.c.id, blobs.c.ciphertext).where(
-    blobs.c.key == bindparam("key"), blobs.c.id.in_(bindparam("ids", expanding=True))
+_own, _scoped = keys.alias("own"), keys.alias("scoped")
+# One row: the owner's key and, as far as they are there, the scope's key and one of its blobs.
+_CHAIN = Query(
+    select(_own.c.id, _own.c.wrapped, _own.c.master)
+    .add_columns(_scoped.c.id.label("scope_id"), _scoped.c.wrapped.label("scope_wrapped"), blobs.c.ciphertext)
+    .outerjoin_from(_own, _scoped, (_scoped.c.owner == _own.c.owner) & (_scoped.c.scope == bindparam("scope")))
+    .outerjoin(blobs, (blobs.c.id == bindparam("blob")) & (blobs.c.key == _scoped.c.id))
+    .where(_own.c.owner == bindparam("owner"), _own.c.scope == _OWN_SCOPE)
 )
+_BLOBS = Query(select(blobs.c.id, blobs.c.ciphertext).where(blobs.c.key == bindparam("key"), among(blobs.c.id, "ids")))
+_ADD_KEY = Query(insert_if_absent(keys))
 
 
 def owners_mark(owner: str) -> str:
@@ -88,12 +97,12 @@ class Fingerprints:
     """Hashes that only their owner's key can compute, so that they say nothing once it is gone."""
 
     def __init__(self, owner_key: bytes) -> None:
-        self._key = hmac.digest(owner_key, b"fingerprints", "sha256")
+        self._key = _mac(owner_key, b"fingerprints")
 
     def __call__(self, *parts: str) -> str:
         encoded = (part.encode(errors="replace") for part in parts)
         message = b"".join(len(part).to_bytes(8) + part for part in encoded)
-        return hmac.digest(self._key, message, "sha256")[:12].hex()
+        return _mac(self._key, message)[:12].hex()
 
 
 class Locker:
@@ -107,7 +116,7 @@ class Locker:
 
     def seal(self, content: str) -> Blob:
         id = self._key_id + secrets.token_hex(8)
-        return Blob(id, self._key_id, seal_text(self._key_of(id), id, content))
+        return Blob(id, self._key_id, seal_text(_blob_key(self._key, id), id, content))
 
     def read(self, ref: BlobRef) -> str:
         content = self.read_all([ref]).get(ref)
@@ -122,11 +131,8 @@ class Locker:
     def disclose(self, refs: Iterable[BlobRef]) -> list[Disclosure]:
         wanted = {ref.id: ref for ref in refs}
         with self._database.read() as connection:
-            rows = connection.execute(_BLOBS, {"key": self._key_id, "ids": list(wanted)}).all()
-        return [Disclosure(wanted[id], ciphertext, self._key_of(id)) for id, ciphertext in rows]
-
-    def _key_of(self, blob: str) -> bytes:
-        return hmac.digest(self._key, blob.encode(), "sha256")
+            rows = _BLOBS.all(connection, key=self._key_id, ids=wanted)
+        return [Disclosure(wanted[id], ciphertext, _blob_key(self._key, id)) for id, ciphertext in rows]
 
 
 class Vault:
@@ -158,14 +164,22 @@ class Vault:
 
     def locker(self, owner: str, scope: str, *, create: bool = False) -> Locker:
         owner_key, found = self._find(owner, scope)
-        if found is None and create:
-            with self.database.write() as connection:
+        if found.scope_id is None and create:
+            with self.database.read() as connection:  # One statement, so it needs no transaction.
                 _add_key(connection, owner, scope, wrapping=owner_key, master=None)
             owner_key, found = self._find(owner, scope)
-        if found is None:
+        if found.scope_id is None:
             raise Erased(scope)
-        key_id, wrapped = found
-        return Locker(self.database, key_id, unseal(owner_key, key_id, wrapped), Fingerprints(owner_key))
+        key = unseal(owner_key, found.scope_id, found.scope_wrapped)
+        return Locker(self.database, found.scope_id, key, Fingerprints(owner_key))
+
+    def read(self, owner: str, scope: str, ref: BlobRef) -> str:
+        """One blob, in one visit to the database."""
+        owner_key, found = self._find(owner, scope, ref.id)
+        if found.ciphertext is None:
+            raise Erased(ref.id)
+        key = unseal(owner_key, found.scope_id, found.scope_wrapped)
+        return Disclosure(ref, found.ciphertext, _blob_key(key, ref.id)).open()
 
     def disclose(self, owner: str, refs: Iterable[BlobRef]) -> list[Disclosure]:
         """Those of the blobs that are this owner's and still there, whichever scope each is in."""
@@ -188,7 +202,7 @@ class Vault:
 
     def signing_seed(self) -> bytes:
         """Derived from the deployment's own key, so that the log keeps its public key when the master key changes."""
-        return hmac.digest(self._find(DEPLOYMENT, _OWN_SCOPE)[0], b"log signing", "sha256")
+        return _mac(self._find(DEPLOYMENT, _OWN_SCOPE)[0], b"log signing")
 
     def rewrap(self, connection: Connection, most: int) -> int:
         """Move up to so many owners' keys under the current master key. Returns how many were moved."""
@@ -207,26 +221,32 @@ class Vault:
         connection.execute(delete(keys).where(*doomed))
         return deleted.rowcount
 
-    def _find(self, owner: str, scope: str) -> tuple[bytes, tuple[str, bytes] | None]:
-        """The owner's key, and the id and wrapped key of the scope if it has one."""
+    def _find(self, owner: str, scope: str, blob: str = "") -> tuple[bytes, Any]:
+        """The owner's key, unwrapped, and the row of `_CHAIN`."""
         try:
-            return self._unwrap(owner, scope)
+            return self._unwrap(owner, scope, blob)
         except UnknownMasterKey:
             # A rotation may have retired that key between the reading of the row and of the file.
-            return self._unwrap(owner, scope)
+            return self._unwrap(owner, scope, blob)
 
-    def _unwrap(self, owner: str, scope: str) -> tuple[bytes, tuple[str, bytes] | None]:
+    def _unwrap(self, owner: str, scope: str, blob: str) -> tuple[bytes, Any]:
         with self.database.read() as connection:
-            rows = {row.scope: row for row in connection.execute(_KEYS, {"owner": owner, "scope": scope})}
-        own, scoped = rows.get(_OWN_SCOPE), rows.get(scope)
-        if own is None:
+            found = _CHAIN.first(connection, owner=owner, scope=scope, blob=blob)
+        if found is None:
             raise Erased(owner)
-        owner_key = unseal(self.masters.named(own.master), own.id, own.wrapped)
-        return owner_key, (scoped.id, scoped.wrapped) if scoped else None
+        return unseal(self.masters.named(found.master), found.id, found.wrapped), found
+
+
+def _blob_key(scopes_key: bytes, blob: str) -> bytes:
+    return _mac(scopes_key, blob.encode())
+
+
+def _mac(key: bytes, message: bytes) -> bytes:
+    # `hmac.digest` gives up Python's lock for the shortest message, and a busy server is slow to give it back.
+    return hmac.new(key, message, "sha256").digest()
 
 
 def _add_key(connection: Connection, owner: str, scope: str, *, wrapping: bytes, master: str | None) -> None:
     id = owners_mark(owner) + secrets.token_hex(8)
     wrapped = seal(wrapping, id, secrets.token_bytes(KEY_BYTES))
-    row = {"id": id, "owner": owner, "scope": scope, "wrapped": wrapped, "master": master}
-    connection.execute(upsert(connection, keys).on_conflict_do_nothing(), row)
+    _ADD_KEY.all(connection, id=id, owner=owner, scope=scope, wrapped=wrapped, master=master)

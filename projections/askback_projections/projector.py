@@ -17,6 +17,9 @@ from askback_projections.projection import Projection
 Shape = tuple[Table, type[Change], tuple[str, ...]]
 """Changes of one shape (table, kind and columns) are one statement."""
 
+_FEW_SHAPES = 10
+"""A batch with more is sent every statement, some with no rows. Each new set of them would be planned afresh."""
+
 
 class Projector:
     def __init__(self, projections: Sequence[Projection], into: Mapping[Table, Table] | None = None) -> None:
@@ -28,7 +31,7 @@ class Projector:
         }
         self._writers: dict[Shape, _Writer] = {}
 
-    def __call__(self, connection: Connection, batch: Sequence[Recorded[Event]]) -> None:
+    def apply(self, connection: Connection, batch: Sequence[Recorded[Event]]) -> None:
         bulk.write(connection, self.work(connection.dialect, batch))
 
     def work(self, dialect: Dialect, batch: Sequence[Recorded[Event]]) -> bulk.Work:
@@ -38,6 +41,8 @@ class Projector:
             columns = tuple(change.values) if type(change) is Update else ()
             groups[change.table, type(change), columns].append(change)
         writers = {shape: self._writer(dialect, shape) for shape in groups}
+        if len(writers) > _FEW_SHAPES:
+            writers = self._writers
         return {writer.statement: writer.rows(groups[shape]) for shape, writer in writers.items()}
 
     def _changes(self, batch: Sequence[Recorded[Event]]) -> Iterable[Change]:

@@ -28,7 +28,7 @@ def no_progress(done: int, total: int) -> None:
 
 def attach(log: Log, projections: Sequence[Projection], progress: Progress = no_progress) -> None:
     """Have every append keep the projections, after rebuilding any whose version the database does not have."""
-    log.listeners.insert(0, Projector(projections))
+    log.listeners.append(Projector(projections).work)
     log.folds = " ".join(f"{projection.name}:{projection.version}" for projection in projections)
     if log.head().folds == log.folds:
         return
@@ -98,7 +98,7 @@ def _rebuild(log: Log, projections: Sequence[Projection], progress: Progress) ->
     done = _catch_up(log, projector, done, progress)
 
     with log.locked() as (connection, found):
-        projector(connection, read_range(connection, done, found.size))
+        projector.apply(connection, read_range(connection, done, found.size))
         for live, successor in successors.items():
             _swap(connection, live, successor)
         connection.execute(update(head).values(folds=log.folds))

@@ -14,7 +14,7 @@ from askback.backends.connect import open_backend
 from askback.backends.prices import Prices
 from askback.errors import Unavailable
 from askback.fleet.job_schema import install_queue
-from askback.fleet.jobs import enqueue_new_runs
+from askback.fleet.jobs import jobs_for_new_runs
 from askback.home import make_home
 from askback.settings import Settings
 from askback.upkeep.versions import refuse_other_version
@@ -75,7 +75,7 @@ def open_service(
         attach(log, all_projections(), progress)
         if not database.is_sqlite:
             install_queue(database)
-            log.listeners.append(enqueue_new_runs)
+            log.listeners.append(jobs_for_new_runs)
         yield Service(settings, database, log, vault, environ)
 
 

@@ -1,13 +1,12 @@
 """Rows that go straight to the driver arrive as they would through SQLAlchemy, and so do its errors."""
 
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, MetaData, Table, Text, exc, select
 
 from askback_events import bulk
 from askback_events.database import Database
-from askback_events.errors import StoreError
 
 notes = Table(
     "notes",
@@ -65,35 +64,24 @@ def test_statements_that_are_sent_together_each_change_only_their_own_rows(datab
     assert found == {("ada", 0, "put", None), ("ada", 1, "old", True), ("ada", 3, "old", False)}
 
 
-def test_inserted_bytes_are_found_again_by_name(database):
+def test_bytes_arrive_unchanged_beside_other_rows(database):
     contents = {name: name.encode() + bytes(range(256)) for name in AWKWARD}
+    of_files = bulk.Statements(database.engine.dialect, files, ["content"])
 
-    with database.write() as connection:
-        bulk.insert(connection, files, list(contents.items()))
-        found = bulk.read_for_each(connection, "SELECT content FROM files WHERE name = given.value", [*contents, "x"])
+    written(database, {of_files.insert(): [(content, name) for name, content in contents.items()]})
+    notes_found = written(database, {of_files.update(): [(b"", "007")], statements(database).put(): [("ada", 1)]})
 
-    assert found == contents | {"x": None}
+    with database.read() as connection:
+        assert dict(connection.execute(select(files)).all()) == contents | {"007": b""}
+    assert notes_found == {("ada", 1, None, None)}
+
+
+def test_a_statement_with_no_rows_changes_nothing(database):
+    assert written(database, {statements(database, "text", "seen").put(): []}) == set()
 
 
 def test_a_broken_constraint_is_an_integrity_error_and_undoes_the_transaction(database):
-    with pytest.raises(exc.IntegrityError), database.write() as connection:
-        bulk.insert(connection, files, [("a", b"1"), ("a", b"2")])
+    with pytest.raises(exc.IntegrityError):
+        written(database, {statements(database, "text").insert(): [("first", "ada", 1), ("second", "ada", 1)]})
 
-    with database.read() as connection:
-        assert bulk.run(connection, "SELECT name FROM files") == []
-
-
-def test_one_failure_clears_the_pool_of_every_connection_that_the_server_has_ended(cluster):
-    url = cluster.new_database()
-    with closing(Database(url)) as database, closing(Database(url)) as other:
-        with ExitStack() as stack:
-            pooled = [bulk.run(stack.enter_context(database.read()), "SELECT pg_backend_pid()") for _ in range(3)]
-        with other.read() as connection:
-            for [(process,)] in pooled:
-                bulk.run(connection, "SELECT pg_terminate_backend(?, 10000)", process)
-
-        with pytest.raises(StoreError, match="cannot be used"), database.read() as connection:
-            bulk.run(connection, "SELECT 1")
-
-        with ExitStack() as stack:
-            assert [bulk.run(stack.enter_context(database.read()), "SELECT 1") for _ in range(3)] == [[(1,)]] * 3
+    assert written(database, {}) == set()

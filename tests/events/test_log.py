@@ -101,7 +101,7 @@ def test_a_rollback_leaves_no_gap(log):
 
 def test_waiting_appends_share_one_commit(log):
     batches = []
-    log.listeners.append(lambda _, batch: batches.append([each.stream for each in batch]))
+    log.listeners.append(lambda _, batch: batches.append([each.stream for each in batch]) or {})
 
     together(log, command("a"), command("b"), command("c"))
 

@@ -12,12 +12,11 @@ from contextlib import suppress
 
 import procrastinate
 
-from askback.fleet.due import due_runs
-from askback.fleet.jobs import NOT_QUEUED, TASK, enqueue, promote_longest_waiting
+from askback.fleet.due import due_without_a_job, is_due
+from askback.fleet.jobs import TASK, enqueue_again, promote_longest_waiting
 from askback.fleet.patience import drive_surviving, repeat, survive
 from askback.fleet.rota import LANES, OUT_OF_TURN, kept_for_live
 from askback.service import Service
-from askback_projections.folds.runs import unfinished
 
 SWEEP_SECONDS = 0.5
 _ENQUEUED_AT_ONCE = 1000
@@ -39,10 +38,10 @@ def take_jobs(service: Service, concurrency: int) -> None:
 
 
 def sweep(service: Service) -> None:
-    runs = [waiting.run for waiting in due_runs(service, NOT_QUEUED)]
+    runs = [waiting.run for waiting in due_without_a_job(service)]
     for start in range(0, len(runs), _ENQUEUED_AT_ONCE):
         with service.database.write() as connection:
-            enqueue(connection, runs[start : start + _ENQUEUED_AT_ONCE])
+            enqueue_again(connection, runs[start : start + _ENQUEUED_AT_ONCE])
 
 
 def _crew(service: Service, lanes: Sequence[str], slots: int) -> None:
@@ -51,7 +50,7 @@ def _crew(service: Service, lanes: Sequence[str], slots: int) -> None:
 
     def take_turn(run: str) -> None:
         # The sweep may have queued a second job just as the first was taken. That one is nobody's turn.
-        if not due_runs(service, unfinished.c.run == run):
+        if not is_due(service, run):
             return
         drive_surviving(service, run)
         if len(lanes) > 1 and next(taken) % OUT_OF_TURN == OUT_OF_TURN - 1:
