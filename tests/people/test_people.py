@@ -185,13 +185,14 @@ def test_a_person_has_only_so_many_tokens(world):
 
 def test_telling_who_is_calling_is_one_read(world):
     http, statements = world.http(world.person("ada")), []
-    event.listen(world.service.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
+    engine = world.service.database.engine
+    event.listen(engine, "checkout", lambda driver, *_: driver.set_trace_callback(statements.append))
 
     assert http.get("/v1/me").json()["name"] == "ada"
 
-    [(statement, parameters)] = statements
+    [statement] = statements
     with world.service.database.read() as connection:
-        plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters).all()
+        plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}").all()
     assert all("USING INDEX" in step.detail for step in plan)
 
 

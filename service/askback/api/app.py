@@ -4,21 +4,26 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.encoders import jsonable_encoder
 
 from askback.api.body_size import BodySize
+from askback.api.dependencies import bearer
 from askback.api.door import Door
 from askback.api.problems import Problem, answer_errors_as_problems
 from askback.api.request_log import RequestLog
 from askback.api.routing import RoutesOnDemand, route_modules, router_of
 from askback.people.access import Caller
 from askback.service import Service
+from askback.telemetry.spans import has_collector
 from askback.transcripts.digest import UPLOAD_LIMIT
 
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
-        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        components = document["components"]
+        components["schemas"]["Problem"] = Problem.model_json_schema()
+        components["securitySchemes"] = {bearer.scheme_name: jsonable_encoder(bearer.model, exclude_none=True)}
         return document
 
 
@@ -30,8 +35,15 @@ def create_app(service: Service, local_caller: Caller | None = None) -> FastAPI:
         summary="Asks one question about what a coding agent shipped, and can always say why.",
         docs_url=None,  # Those pages load scripts from another host.
         redoc_url=None,
-        # Its logs and inner spans would record validation failures and exception text.
-        telemetry={"logs": False, "operation_spans": False, "metrics": False, "auto_configure": False},
+        telemetry={
+            # Its logs and inner spans would record validation failures and exception text.
+            "logs": False,
+            "operation_spans": False,
+            "metrics": False,
+            "auto_configure": False,
+            # With no collector, a span serves only to join a request to the runs that it starts.
+            "exclude": None if has_collector(service.environ) else lambda scope: scope.get("method") == "GET",
+        },
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service

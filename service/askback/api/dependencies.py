@@ -1,7 +1,9 @@
 """What a route is handed: the service, and the caller that the credential names."""
 
+import threading
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -16,20 +18,31 @@ from askback.errors import AskbackError, Invalid
 from askback.people.access import Caller
 from askback.service import Service
 
-_bearer = HTTPBearer(auto_error=False, description="A token from `askback user add`.")
+T = TypeVar("T")
+
+bearer = HTTPBearer(auto_error=False, description="A token from `askback user add`.")
 
 _CHECKED_AT_ONCE = 50_000
 """A larger body is checked off the event loop."""
+
+_PATIENCE_SECONDS = 0.02
+"""How long a quick request waits for its turn. So one that is held up, as by the log's lock, holds up no other."""
 
 
 class _Guarded(APIRoute):
     """FastAPI parses a body before it runs any dependency, which would let a stranger have 8 MB parsed."""
 
+    def __init__(self, *arguments: Any, openapi_extra: dict[str, Any] | None = None, **options: Any) -> None:
+        needs_a_token: dict[str, Any] = {"security": [{bearer.scheme_name: []}]}
+        super().__init__(*arguments, openapi_extra=needs_a_token | (openapi_extra or {}), **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        admits_itself = any(each.call is _as_caller for each in self.dependant.dependencies)
 
         async def guarded(request: Request) -> Response:
-            request.state.caller = await _admitted(request)
+            if not admits_itself:
+                request.state.caller = await run_in_threadpool(await _admission(request))
             if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
                 raise Invalid("An address cannot hold a NUL.")
             if self.body_field:
@@ -39,11 +52,34 @@ class _Guarded(APIRoute):
         return guarded
 
 
-async def _admitted(request: Request) -> Caller:
+async def _admission(request: Request) -> Callable[[], Caller]:
     door: Door = request.app.state.door
-    given = await _bearer(request)
-    address = request.client.host if request.client else ""
-    return await run_in_threadpool(door.admit, given.credentials if given else None, address)
+    given = await bearer(request)
+    return partial(door.admit, given.credentials if given else None, request.client.host if request.client else "")
+
+
+class _AsCaller:
+    _turn = threading.Lock()
+
+    def __init__(self, service: Service, admit: Callable[[], Caller]) -> None:
+        self._service = service
+        self._admit = admit
+
+    async def __call__(self, use_case: Callable[[Service, Caller], T]) -> T:
+        return await run_in_threadpool(self._in_turn, use_case)
+
+    def _in_turn(self, use_case: Callable[[Service, Caller], T]) -> T:
+        """Threads that overlap trade Python's lock at every call to the database, which costs more than it gains."""
+        has_turn = self._turn.acquire(timeout=_PATIENCE_SECONDS)
+        try:
+            return use_case(self._service, self._admit())
+        finally:
+            if has_turn:
+                self._turn.release()
+
+
+async def _as_caller(request: Request) -> _AsCaller:
+    return _AsCaller(request.app.state.service, await _admission(request))
 
 
 async def _check_body(request: Request) -> None:
@@ -70,6 +106,8 @@ async def _caller(request: Request) -> Caller:
 TheService = Annotated[Service, Depends(_service)]
 TheCaller = Annotated[Caller, Depends(_caller)]
 """Only for a route of a `v1` router."""
+AsCaller = Annotated[_AsCaller, Depends(_as_caller)]
+"""For a busy route with no input. It checks the token and runs a use case in one trip to a thread, instead of three."""
 
 Cursor = Annotated[int | None, Query(ge=0, lt=2**62, description="The `next_cursor` of the page before.")]
 PageSize = Annotated[int, Query(ge=1, le=200)]
@@ -77,10 +115,4 @@ PageSize = Annotated[int, Query(ge=1, le=200)]
 
 def v1(tag: str) -> APIRouter:
     """A router whose every route needs a token."""
-    return APIRouter(
-        prefix="/v1",
-        tags=[tag],
-        route_class=_Guarded,
-        dependencies=[Depends(_bearer)],  # For the OpenAPI document.
-        responses=problems(400, 401, 413, 422, 429, 503),
-    )
+    return APIRouter(prefix="/v1", tags=[tag], route_class=_Guarded, responses=problems(400, 401, 413, 422, 429, 503))

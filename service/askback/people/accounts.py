@@ -16,6 +16,7 @@ from askback.people.tables import people, tokens
 from askback.service import Service
 from askback.view import View
 from askback_events.command import Append, Command, Effect
+from askback_events.driver import Query
 from askback_events.event import Event
 from askback_events.sealing import new_id
 from askback_events.streams.person import PersonAdded, TokenIssued, person_stream
@@ -25,7 +26,7 @@ LONGEST_NAME = 200
 MOST_DAYS = 3650
 
 _HOLDERS = select(people, tokens.c.id.label("token"), tokens.c.expires_at).join(tokens, tokens.c.person == people.c.id)
-_HOLDER = _HOLDERS.where(tokens.c.hash == bindparam("hash"))
+_HOLDER = Query(_HOLDERS.where(tokens.c.hash == bindparam("hash")))
 
 
 class NewPerson(View):
@@ -70,7 +71,7 @@ def add_person(
 
 def authenticate(service: Service, token: str) -> Caller:
     with service.database.read() as connection:
-        return _holder(connection.execute(_HOLDER, {"hash": hashed(token)}).first(), service.now())
+        return _holder(_HOLDER.first(connection, hash=hashed(token)), service.now())
 
 
 def caller_by_id(service: Service, id: str, token: str | None = None) -> Caller:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, Text, bindparam, exists, select
+from sqlalchemy import Connection, Text, bindparam, exists, select
 
 from askback.capture.findings import Minted
 from askback.capture.select import hold
@@ -17,6 +17,7 @@ from askback.runs.history import recall
 from askback.service import Service, deciding_again
 from askback.view import View
 from askback_events.command import Command
+from askback_events.driver import Query
 from askback_events.errors import Erased
 from askback_events.streams.probe import ProbeServed
 from askback_events.trace import BlobRef
@@ -28,20 +29,20 @@ from askback_projections.folds.runs import runs, unfinished
 _PERSON = bindparam("person", type_=Text)
 _HUSHED = exists().where(snoozes.c.person == _PERSON) | exists().where(mutes.c.person == _PERSON)
 """Whether there is a snooze or a mute to look up. Most people have neither, and are spared two reads."""
-_QUEUED = (
+_QUEUED = Query(
     select(pending, probes.c.area, probes.c.follows, _HUSHED.label("hushed"))
     .join(probes, probes.c.probe == pending.c.probe)
     .where(pending.c.person == _PERSON)
     .order_by(pending.c.probe)
 )
-_LAST_CAPTURE = (
-    select(runs)
+_LAST_CAPTURE = Query(
+    select(runs.c.session, runs.c.verdict, runs.c.reason)
     .where(runs.c.person == _PERSON, runs.c.replay.is_(None), runs.c.follows.is_(None))
     .order_by(runs.c.position.desc())
     .limit(1)
 )
-_UNDER_WAY = select(unfinished.c.run).where(unfinished.c.person == _PERSON, unfinished.c.lane != "replay").limit(1)
-_LAST_STATUS = select(probes.c.status).where(probes.c.person == _PERSON).order_by(probes.c.probe.desc()).limit(1)
+_UNDER_WAY = Query(select(exists().where(unfinished.c.person == _PERSON, unfinished.c.lane != "replay")))
+_LAST_STATUS = Query(select(probes.c.status).where(probes.c.person == _PERSON).order_by(probes.c.probe.desc()).limit(1))
 
 EmptyReason = Literal[
     "never_captured",
@@ -101,7 +102,7 @@ def next_probe(service: Service, caller: Caller) -> NextProbe | EmptyQueue:
     """The oldest first, so that asking again gives the same probe until it is settled."""
     now = service.now()
     with service.database.read() as connection:
-        queued = connection.execute(_QUEUED, {"person": caller.id}).all()
+        queued = _QUEUED.all(connection, person=caller.id)
         unhushed = queued and not queued[0].hushed
         quiet = Quiet(None, {}, []) if unhushed else quiet_of(connection, caller.id, now)
     if quiet.snoozed_until:
@@ -113,7 +114,7 @@ def next_probe(service: Service, caller: Caller) -> NextProbe | EmptyQueue:
     rows = [row for row in live if not quiet.mutes(row.mechanism, row.area)]
     for place, row in enumerate(rows):
         with suppress(Erased):
-            content = service.vault.locker(caller.id, row.session).read(BlobRef(row.content_id, row.content_sha256))
+            content = service.vault.read(caller.id, row.session, BlobRef(row.content_id, row.content_sha256))
             if row.served or _serve(service, caller, row.probe):
                 return _view(row, Minted.model_validate_json(content), len(rows) - place)
     if len(rows) < len(live):
@@ -139,7 +140,7 @@ def excerpt_of(minted: Minted) -> Excerpt | None:
     return Excerpt(file=cited.file, line=cited.line, code=cited.code) if cited else None
 
 
-def _view(row: Row[Any], minted: Minted, waiting: int) -> NextProbe:
+def _view(row: Any, minted: Minted, waiting: int) -> NextProbe:
     return NextProbe(
         pending=True,
         probe_id=row.probe,
@@ -155,10 +156,10 @@ def _view(row: Row[Any], minted: Minted, waiting: int) -> NextProbe:
 
 
 def _why_empty(service: Service, connection: Connection, person: str) -> EmptyQueue:
-    last = connection.execute(_LAST_CAPTURE, {"person": person}).first()
+    last = _LAST_CAPTURE.first(connection, person=person)
     if last is None:
         return _empty("never_captured")
-    if connection.scalar(_UNDER_WAY, {"person": person}):
+    if _UNDER_WAY.scalar(connection, person=person):
         return _empty("capturing")
     if last.verdict == "error":
         return _empty("capture_failed", last.session)
@@ -166,7 +167,7 @@ def _why_empty(service: Service, connection: Connection, person: str) -> EmptyQu
         return _empty(held)
     if last.reason in ("verifier_refused", "gates_refused"):
         return _empty("dropped", last.session)
-    return _empty("expired" if connection.scalar(_LAST_STATUS, {"person": person}) == "expired" else "caught_up")
+    return _empty("expired" if _LAST_STATUS.scalar(connection, person=person) == "expired" else "caught_up")
 
 
 def _empty(reason: EmptyReason, session: str | None = None) -> EmptyQueue:

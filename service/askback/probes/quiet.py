@@ -5,11 +5,14 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, select
 
+from askback_events.driver import Query
 from askback_events.vocabulary import Area
 from askback_projections.folds.pace import mutes, snoozes
 
-_SNOOZE = select(snoozes.c.until).where(snoozes.c.person == bindparam("person"))
-_MUTES = select(mutes.c.subject, mutes.c.probe).where(mutes.c.person == bindparam("person")).order_by(mutes.c.subject)
+_SNOOZE = Query(select(snoozes.c.until).where(snoozes.c.person == bindparam("person")))
+_MUTES = Query(
+    select(mutes.c.subject, mutes.c.probe).where(mutes.c.person == bindparam("person")).order_by(mutes.c.subject)
+)
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,8 @@ class Quiet:
 
 
 def quiet_of(connection: Connection, person: str, now: datetime) -> Quiet:
-    until = connection.scalar(_SNOOZE, {"person": person})
-    muted = connection.execute(_MUTES, {"person": person}).all()
+    until = _SNOOZE.scalar(connection, person=person)
+    muted = _MUTES.all(connection, person=person)
     return Quiet(
         snoozed_until=until if until and until > now else None,
         mechanisms={subject: probe for subject, probe in muted if probe is not None},

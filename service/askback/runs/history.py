@@ -13,6 +13,7 @@ from askback.probes.quiet import quiet_of
 from askback.probes.schedule import AFTER_A_PASS, UNANSWERED, Asked, due_since
 from askback.runs.run import Run, load_run
 from askback.service import Service
+from askback_events.driver import Query
 from askback_events.errors import Erased
 from askback_events.trace import BlobRef
 from askback_events.vault import Locker
@@ -36,7 +37,7 @@ DAY = timedelta(hours=24)
 _PROBES_RECALLED = 2000
 _NAMES_RECALLED = 12
 
-_LATEST = (
+_LATEST = Query(
     select(probes)
     .where(probes.c.person == bindparam("person"))
     .order_by(probes.c.probe.desc())
@@ -88,7 +89,7 @@ def asked_of(connection: Connection, person: str, now: datetime) -> list[Asked]:
             created_at=row.created_at,
             settled_at=row.settled_at,
         )
-        for row in connection.execute(_LATEST, {"person": person, "most": _PROBES_RECALLED})
+        for row in _LATEST.all(connection, person=person, most=_PROBES_RECALLED)
     ]
 
 
@@ -104,14 +105,13 @@ def recent_names(service: Service, person: str) -> list[str]:
     """The mechanisms that are muted or were last asked. A repeat is found only if triage gives it the same name."""
     with service.database.read() as connection:
         muted = quiet_of(connection, person, service.now()).mechanisms.values()
-        rows = [
-            *connection.execute(_LATEST, {"person": person, "most": _NAMES_RECALLED}),
-            *connection.execute(select(probes).where(probes.c.probe.in_(muted)).order_by(probes.c.probe)),
-        ]
+        rows = _LATEST.all(connection, person=person, most=_NAMES_RECALLED)
+        if muted:
+            rows += connection.execute(select(probes).where(probes.c.probe.in_(muted)).order_by(probes.c.probe))
     names = []
     for row in rows:
         with suppress(Erased):
-            content = service.vault.locker(person, row.session).read(BlobRef(row.content_id, row.content_sha256))
+            content = service.vault.read(person, row.session, BlobRef(row.content_id, row.content_sha256))
             names.append(Minted.model_validate_json(content).moment.mechanism)
     return list(dict.fromkeys(names))
 

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from sqlalchemy import Column, Integer, Table, Text, delete, select, update
+from sqlalchemy import Column, Integer, Table, Text, bindparam, delete, select, update
 
 from askback.service import Service
-from askback_events.database import upsert
+from askback_events.database import insert_if_absent
+from askback_events.driver import Query
 from askback_events.errors import StoreError
 from askback_events.schema import Instant, metadata
 
@@ -30,6 +31,11 @@ leases = Table(
     Column("takeovers", Integer, nullable=False),
 )
 
+_OURS = leases.c.run == bindparam("id"), leases.c.holder == bindparam("ours")
+_TAKE = Query(insert_if_absent(leases).returning(leases.c.run))
+_RENEW = Query(update(leases).where(*_OURS).values(until=bindparam("later")))
+_RELEASE = Query(delete(leases).where(*_OURS))
+
 
 @contextmanager
 def leased(service: Service, run: str) -> Iterator[int | None]:
@@ -39,13 +45,12 @@ def leased(service: Service, run: str) -> Iterator[int | None]:
     if takeovers is None:
         yield None
         return
-    ours = (leases.c.run == run) & (leases.c.holder == holder)
     released = threading.Event()
 
     def release() -> bool:
         with suppress(StoreError):
-            with service.database.write() as connection:
-                connection.execute(delete(leases).where(ours))
+            with service.database.read() as connection:
+                _RELEASE.all(connection, id=run, ours=holder)
             return True
         return False
 
@@ -57,8 +62,8 @@ def leased(service: Service, run: str) -> Iterator[int | None]:
 
     def renew() -> None:
         while not released.wait(TERM.total_seconds() / 3):
-            with suppress(StoreError), service.database.write() as connection:
-                connection.execute(update(leases).where(ours).values(until=service.now() + TERM))
+            with suppress(StoreError), service.database.read() as connection:
+                _RENEW.all(connection, id=run, ours=holder, later=service.now() + TERM)
 
     threading.Thread(target=renew, name=f"lease {run}", daemon=True).start()
     try:
@@ -85,10 +90,10 @@ def has_died(holder: str) -> bool:
 
 def _take(service: Service, run: str, holder: str) -> int | None:
     now = service.now()
-    with service.database.write() as connection:
-        first = upsert(connection, leases).values(run=run, holder=holder, until=now + TERM, takeovers=0)
-        if connection.execute(first.on_conflict_do_nothing().returning(leases.c.run)).first():
+    with service.database.read() as connection:
+        if _TAKE.first(connection, run=run, holder=holder, until=now + TERM, takeovers=0):
             return 0
+    with service.database.write() as connection:
         held = connection.execute(select(leases).where(leases.c.run == run).with_for_update()).first()
         if held is None or (held.until > now and not has_died(held.holder)):
             return None

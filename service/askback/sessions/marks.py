@@ -6,15 +6,14 @@ A mark is a keyed hash of content, so it is kept outside the log, where erasure 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Connection, Table, Text, delete, select
+from sqlalchemy import Column, Connection, Table, Text, bindparam, delete, select
 
 from askback.transcripts.digest import Digest
-from askback_events.database import upsert
+from askback_events import bulk
+from askback_events.driver import Query, among
 from askback_events.schema import metadata
 from askback_events.vault import Fingerprints
 from askback_projections.folds.runs import runs
-
-_A_QUERY = 5_000
 
 marks = Table(
     "marks",
@@ -22,6 +21,12 @@ marks = Table(
     Column("person", Text, primary_key=True),
     Column("mark", Text, primary_key=True),
     Column("run", Text, nullable=False),
+)
+
+_KNOWN = Query(
+    select(marks.c.mark, marks.c.run, select(runs.c.verdict).where(runs.c.run == marks.c.run).label("verdict")).where(
+        marks.c.person == bindparam("person"), among(marks.c.mark, "marks")
+    )
 )
 
 
@@ -69,21 +74,11 @@ def marks_of(digest: Digest, fingerprint: Fingerprints) -> Marks:
     return Marks(turns, edits, aliases)
 
 
-def claims_on(connection: Connection, person: str, among: Marks) -> Claims:
-    wanted = [*among.all, *among.aliases.values()]
-    known = (
-        select(marks.c.mark, marks.c.run, runs.c.verdict)
-        .join(runs, runs.c.run == marks.c.run)
-        .where(marks.c.person == person)
-    )
-    rows = {
-        row.mark: row
-        for start in range(0, len(wanted), _A_QUERY)
-        for row in connection.execute(known.where(marks.c.mark.in_(wanted[start : start + _A_QUERY])))
-    }
+def claims_on(connection: Connection, person: str, given: Marks) -> Claims:
+    rows = {row.mark: row for row in _KNOWN.all(connection, person=person, marks=[*given.all, *given.aliases.values()])}
     holders, judged = {}, set()
-    for mark in among.all:
-        for name in (among.aliases.get(mark), mark):
+    for mark in given.all:
+        for name in (given.aliases.get(mark), mark):
             if row := rows.get(name):
                 holders[mark] = row.run
                 if row.verdict != "error":
@@ -91,15 +86,12 @@ def claims_on(connection: Connection, person: str, among: Marks) -> Claims:
     return Claims(holders, frozenset(judged))
 
 
-def claim(connection: Connection, person: str, run: str, among: Marks, judged: Collection[str]) -> None:
+def claim(connection: Connection, person: str, run: str, given: Marks, judged: Collection[str]) -> None:
     """Give the run every mark that is not judged yet."""
-    new = set(among.all).difference(judged)
-    new |= {among.aliases[mark] for mark in new if mark in among.aliases}
-    if new:
-        statement = upsert(connection, marks).on_conflict_do_update(
-            index_elements=["person", "mark"], set_={"run": run}
-        )
-        connection.execute(statement, [{"person": person, "mark": mark, "run": run} for mark in new])
+    new = set(given.all).difference(judged)
+    new |= {given.aliases[mark] for mark in new if mark in given.aliases}
+    give = bulk.Statements(connection.dialect, marks, ["run"]).put()
+    bulk.write(connection, {give: [(run, person, mark) for mark in new]})
 
 
 def release(connection: Connection, person: str, run: str) -> None:

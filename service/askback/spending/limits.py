@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
-from sqlalchemy import Connection, select, tuple_
+from sqlalchemy import Connection, bindparam, select
 
 from askback_events.billing import Allowance
+from askback_events.driver import Query, among
 from askback_events.streams.budgets import Period
 from askback_events.trace import Micros
 from askback_projections.folds.budgets import budgets
@@ -16,6 +17,10 @@ LONGEST_CALL = timedelta(minutes=15)
 """A call that is still open after this is taken for dead. What it set aside then counts as spent."""
 
 _UNTIL_OTHERS_SETTLE = timedelta(seconds=1)
+
+_BUDGETS = Query(select(budgets).where(among(budgets.c.payer, "payers")))
+_COMMITTED = Query(select(ledger).where(among(ledger.c.payer, "payers"), among(ledger.c.period, "periods")))
+_ALIVE = Query(select(open_calls.c.headings, open_calls.c.reserved).where(open_calls.c.started_at > bindparam("since")))
 
 
 class CannotSpend(Exception):
@@ -56,7 +61,7 @@ def end_of(day: date, period: Period) -> datetime:
 
 
 def limits_on(connection: Connection, payers: Sequence[str], day: date, allowance: Allowance | None) -> list[Limit]:
-    rows = connection.execute(select(budgets).where(budgets.c.payer.in_([*payers, "each_person"])))
+    rows = _BUDGETS.all(connection, payers=[*payers, "each_person"])
     amounts = {(payer, period): amount for payer, period, amount in rows}
     limits = [Limit(f"allowance:{allowance.id}", None, allowance.limit, day)] if allowance else []
     periods: tuple[Period, ...] = ("day", "month")
@@ -69,9 +74,10 @@ def limits_on(connection: Connection, payers: Sequence[str], day: date, allowanc
 
 
 def uses_of(connection: Connection, headings: Sequence[tuple[str, str]], now: datetime) -> list[Use]:
-    wanted = tuple_(ledger.c.payer, ledger.c.period).in_(headings)
-    committed = {(row.payer, row.period): row.committed for row in connection.execute(select(ledger).where(wanted))}
-    alive = connection.execute(select(open_calls).where(open_calls.c.started_at > now - LONGEST_CALL)).all()
+    payers, periods = {payer for payer, _ in headings}, {period for _, period in headings}
+    rows = _COMMITTED.all(connection, payers=payers, periods=periods)
+    committed = {(row.payer, row.period): row.committed for row in rows}
+    alive = _ALIVE.all(connection, since=now - LONGEST_CALL)
 
     def under_way(heading: tuple[str, str]) -> Micros:
         return sum(call.reserved for call in alive if "/".join(heading) in call.headings.split())

@@ -4,11 +4,12 @@ import hashlib
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import Column, Connection, Table, Text, select
+from sqlalchemy import Column, Connection, Table, Text, bindparam, select
 
 from askback.recipes.recipe import Recipe
 from askback.service import Service
 from askback_events.database import upsert
+from askback_events.driver import Query
 from askback_events.errors import StoreError
 from askback_events.schema import Instant, metadata
 
@@ -20,6 +21,8 @@ pauses = Table(
     Column("provider", Text, primary_key=True),
     Column("until", Instant, nullable=False),
 )
+
+_UNTIL = Query(select(pauses.c.until).where(pauses.c.provider == bindparam("provider")))
 
 
 def provider_of(recipe: Recipe, model: str) -> str:
@@ -37,5 +40,5 @@ def pause(service: Service, provider: str, seconds: float) -> None:
 
 
 def paused_until(connection: Connection, provider: str, now: datetime) -> datetime | None:
-    until: datetime | None = connection.scalar(select(pauses.c.until).where(pauses.c.provider == provider))
+    until: datetime | None = _UNTIL.scalar(connection, provider=provider)
     return until if until and until > now else None

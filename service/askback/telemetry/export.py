@@ -10,8 +10,7 @@ from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 
 from askback.errors import Invalid
-
-_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+from askback.telemetry.spans import has_collector
 
 _SAFE_PREFIXES = ("askback.", "gen_ai.usage.")
 _SAFE = {
@@ -42,7 +41,7 @@ def tracing(environ: Mapping[str, str]) -> Iterator[None]:
     """Without a collector, spans are still made: their trace id joins an upload's log lines to those of its run."""
     named = {"service.name": environ.get("OTEL_SERVICE_NAME") or "askback", "service.version": version("askback")}
     provider = TracerProvider(resource=Resource.create(named), shutdown_on_exit=False)
-    if any(environ.get(name) for name in _ENDPOINTS):
+    if has_collector(environ):
         provider.add_span_processor(BatchSpanProcessor(WithoutText(_otlp())))
     trace.set_tracer_provider(provider)
     try:

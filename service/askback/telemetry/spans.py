@@ -1,6 +1,6 @@
 """OpenTelemetry spans. A run keeps its upload's `traceparent`, so one trace spans both, on any worker and any day."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from opentelemetry import trace
@@ -8,6 +8,12 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 _tracer = trace.get_tracer("askback")
 _propagator = TraceContextTextMapPropagator()
+
+_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+
+
+def has_collector(environ: Mapping[str, str]) -> bool:
+    return any(environ.get(name) for name in _ENDPOINTS)
 
 
 @contextmanager

@@ -1,6 +1,4 @@
-from fastapi.concurrency import run_in_threadpool
-
-from askback.api.dependencies import Cursor, PageSize, TheCaller, TheService, v1
+from askback.api.dependencies import AsCaller, Cursor, PageSize, TheCaller, TheService, v1
 from askback.api.problems import problems
 from askback.probes.answering import Graded, record
 from askback.probes.follow_ups import FollowUps, bring_up
@@ -12,10 +10,9 @@ router = v1("probes")
 
 
 @router.get("/probes/next")
-async def get_next_probe(service: TheService, caller: TheCaller) -> NextProbe | EmptyQueue:
+async def get_next_probe(as_caller: AsCaller) -> NextProbe | EmptyQueue:
     """The caller's oldest pending probe, without its key, or why there is none."""
-    # For a plain function, FastAPI would go to a thread a second time just to check the result.
-    return await run_in_threadpool(next_probe, service, caller)
+    return await as_caller(next_probe)
 
 
 @router.post("/probes/follow-ups")
