@@ -80,7 +80,7 @@ class _Compiled:
             for place, column in enumerate(columns)
             if (convert := column.type.dialect_impl(dialect).result_processor(dialect, None))
         ]
-        self._row: Any = namedtuple("Row", [str(column.key) for column in columns], rename=True)
+        self._row = _row_type([str(column.key) for column in columns])
         self._returns_rows = bool(columns)
 
     def run(self, driver: Any, given: dict[str, object]) -> list[Any]:
@@ -99,6 +99,10 @@ class _Compiled:
         for place, convert in self._loading:
             row[place] = convert(row[place])
         return row
+
+
+def _row_type(names: list[str]) -> Any:
+    return namedtuple("Row", names, rename=True)
 
 
 def as_json(value: object) -> str:
