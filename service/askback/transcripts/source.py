@@ -3,7 +3,7 @@
 import codecs
 import io
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -66,20 +66,29 @@ class Source:
     def records_as(self, shape: type[Shape]) -> Iterator[Shape]:
         """Each line, or the whole file as one record where it is an indented JSON document."""
         self.read = self.skipped = self.over_limit = 0
-        bad_lines = 0
-        decode = _decoder(cast(Any, shape)).decode
         with self._opened() as stream:
-            for line in self._lines(stream):
-                try:
-                    record = decode(line)
-                except (ValueError, RecursionError):
-                    yield from self._salvaged(line, shape)
-                    if not self.read and bad_lines > _LINES_BEFORE_FIRST_RECORD:
-                        return
-                    bad_lines += 1
-                else:
-                    self.read += 1
-                    yield record
+            for number, piece in enumerate(self._pieces(stream)):
+                may_be_several = self.read and len(piece) <= _BUFFER
+                yield from self._lines_as(piece, shape) if may_be_several else self._line_as(piece, shape)
+                if not self.read and number > _LINES_BEFORE_FIRST_RECORD:
+                    return
+
+    def _lines_as(self, lines: bytes, shape: type[Shape]) -> Iterable[Shape]:
+        """In one call of the parser, unless a line is bad."""
+        try:
+            records = _decoder(cast(Any, shape)).decode_lines(lines)
+        except (ValueError, RecursionError):
+            return (record for line in io.BytesIO(lines) for record in self._line_as(line, shape))
+        self.read += len(records)
+        return records
+
+    def _line_as(self, line: bytes, shape: type[Shape]) -> Iterable[Shape]:
+        try:
+            record = _decoder(cast(Any, shape)).decode(line)
+        except (ValueError, RecursionError):
+            return self._salvaged(line, shape)
+        self.read += 1
+        return [record]
 
     def _salvaged(self, line: bytes, shape: type[Shape]) -> Iterator[Shape]:
         try:
@@ -95,22 +104,23 @@ class Source:
             self.skipped += 1
             self.over_limit += 1
 
-    def _lines(self, stream: IO[bytes]) -> Iterator[bytes]:
+    def _pieces(self, stream: io.BufferedReader) -> Iterator[bytes]:
+        """A line at a time until a record is read, and then as many whole lines as are buffered."""
         size = 0
         overlong = False
-        while line := stream.readline(RECORD_LIMIT + 1):
-            size += len(line)
+        while piece := _buffered_lines(stream) if self.read and not overlong else stream.readline(RECORD_LIMIT + 1):
+            size += len(piece)
             if size > FILE_LIMIT:
                 raise self._too_large()
-            if overlong or len(line) > RECORD_LIMIT:
+            if overlong or len(piece) > RECORD_LIMIT:
                 self.skipped += not overlong
                 self.over_limit += not overlong
-                overlong = not line.endswith(b"\n")
+                overlong = not piece.endswith(b"\n")
             elif self.read:
-                yield line
-            elif text := line.removeprefix(codecs.BOM_UTF8).strip():
+                yield piece
+            elif text := piece.removeprefix(codecs.BOM_UTF8).strip():
                 # An export that was saved with its program's messages has a line or two before the document.
-                opens = text == b"{" and (not self.skipped or line.startswith(b"{"))
+                opens = text == b"{" and (not self.skipped or piece.startswith(b"{"))
                 yield from self._document(stream) if opens else [text]
 
     def _document(self, stream: IO[bytes]) -> Iterator[bytes]:
@@ -127,14 +137,14 @@ class Source:
             raise Invalid(f"{self.path} is a JSON document that is cut short or damaged. Try again once it is whole.")
 
     @contextmanager
-    def _opened(self) -> Iterator[IO[bytes]]:
+    def _opened(self) -> Iterator[io.BufferedReader]:
         with self._explained(), self.path.open("rb", buffering=_BUFFER) as file:
             if encoding := next((name for mark, name in _WIDE_OPENINGS.items() if self._magic.startswith(mark)), None):
                 yield io.BufferedReader(_Chunks(_as_utf8(file, encoding)), _BUFFER)
             elif self._magic.startswith(_ZSTANDARD):
                 yield io.BufferedReader(_Chunks(self._decompressed(file)), _BUFFER)
             else:
-                yield file
+                yield cast(io.BufferedReader, file)
 
     def _decompressed(self, stream: IO[bytes]) -> Iterator[bytes]:
         import zstandard
@@ -164,6 +174,12 @@ class Source:
 @cache
 def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape)
+
+
+def _buffered_lines(stream: io.BufferedReader) -> bytes:
+    """The whole lines in the buffer, or else the one line that runs past it."""
+    end = stream.peek().rfind(b"\n", 0, min(_BUFFER, RECORD_LIMIT)) + 1
+    return stream.read(end) if end else stream.readline(RECORD_LIMIT + 1)
 
 
 def _as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
