@@ -1,9 +1,20 @@
 import os
+import shutil
+from contextlib import closing
+from functools import cache
 
 import pytest
 import structlog
 from hypothesis import HealthCheck, settings
+from sqlalchemy import make_url
 
+from askback.fleet.job_schema import install_queue
+from askback.home import make_home
+from askback_events.database import Database
+from askback_events.log import Log
+from askback_events.migrate import migrate
+from askback_projections.projection import all_projections
+from askback_projections.rebuild import attach
 from tests.support import postgres
 from tests.support.needs import missing
 from tests.support.world import open_world
@@ -61,15 +72,44 @@ def database_url(new_database):
     return new_database()
 
 
+@pytest.fixture(scope="session")
+def laid_out(request, tmp_path_factory):
+    """Gives a database the tables of a new one, by a copy, which takes a tenth of the time. It has no keys yet."""
+
+    @cache
+    def template(kind):
+        if kind == "sqlite":
+            url = f"sqlite:///{tmp_path_factory.mktemp('template') / 'askback.db'}"
+        else:
+            url = request.getfixturevalue("cluster").new_database()
+        with closing(Database(url)) as database:
+            migrate(database)
+            attach(Log(database), all_projections())
+            if not database.is_sqlite:
+                install_queue(database)
+        return make_url(url).database
+
+    def copied_to(url):
+        target = make_url(url)
+        if target.drivername == "sqlite":
+            shutil.copy(template("sqlite"), target.database)
+        else:
+            request.getfixturevalue("cluster").replace(target.database, by=template("postgresql"))
+        return url
+
+    return copied_to
+
+
 @pytest.fixture
-def world(home):
+def world(home, laid_out):
     """On SQLite, in the home that the `askback` command also uses."""
+    laid_out(f"sqlite:///{make_home(home) / 'askback.db'}")
     with open_world(home) as opened:
         yield opened
 
 
 @pytest.fixture
-def each_world(home, database_url):
+def each_world(home, database_url, laid_out):
     """On each database in turn."""
-    with open_world(home, database_url) as opened:
+    with open_world(home, laid_out(database_url)) as opened:
         yield opened

@@ -61,6 +61,12 @@ class Cluster:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    def replace(self, name, *, by):
+        """Make one database a copy of another."""
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {by}")
+
     def _url(self, database):
         return f"postgresql://askback@127.0.0.1:{self.port}/{database}"
 
