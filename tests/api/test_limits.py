@@ -1,5 +1,6 @@
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ from askback.people.accounts import authenticate
 from askback.sessions.status import session_status
 from askback.transcripts.digest import UPLOAD_LIMIT
 from tests.support.listening import listening
+from tests.support.programs import eventually
 from tests.support.sessions import asking
 from tests.support.world import open_world
 
@@ -157,3 +159,17 @@ def test_waiting_as_long_as_told_is_enough_and_refusals_use_nothing_up():
     throttle.take("key")
     with pytest.raises(Throttled):
         throttle.take("key")
+
+
+def test_a_request_for_the_next_probe_that_waits_for_the_log_holds_up_no_other(world):
+    ada, ben = world.person("ada"), world.person("ben")
+    probe = world.mint(ada)
+    first, second = world.http(ada), world.http(ben)
+
+    with ThreadPoolExecutor(1) as pool:
+        with world.service.log.locked():
+            showing = pool.submit(first.get, "/v1/probes/next")  # The first showing is an append.
+            eventually(lambda: world.service.log._turnstile._queue)
+            assert second.get("/v1/probes/next").json()["reason"] == "never_captured"
+            assert not showing.done()
+        assert showing.result().json()["probe_id"] == probe

@@ -9,12 +9,14 @@ from sqlalchemy import exc, insert, select, text
 
 from askback_events.command import Append, Command
 from askback_events.database import Database
-from askback_events.errors import StoreError, UnreadableEvent, VersionConflict
+from askback_events.errors import Erased, StoreError, UnreadableEvent, VersionConflict
 from askback_events.log import Log
+from askback_events.master_key import MasterKeys
 from askback_events.merkle import Frontier
 from askback_events.migrate import migrate
 from askback_events.schema import events
 from askback_events.streams.probe import ProbeServed
+from askback_events.vault import DEPLOYMENT, Vault
 from tests.support.programs import eventually
 
 
@@ -134,6 +136,18 @@ def test_a_guard_sees_the_commands_before_it_in_the_same_commit(log):
     )
 
     assert sorted(seen) == ["a", "held"]
+
+
+def test_a_key_that_an_effect_destroys_takes_no_later_blob_of_the_same_commit(log, tmp_path):
+    vault = Vault(log.database, MasterKeys(tmp_path / "master.key"))
+    vault.unlock()
+    blob = vault.locker(DEPLOYMENT, "doomed", create=True).seal("late")
+    destroying = command("a", effect=lambda connection: vault.destroy(connection, DEPLOYMENT, "doomed"))
+
+    _, late, _ = together(log, destroying, command("b", blobs=[blob]), command("a", expected=1))
+
+    assert isinstance(late, Erased)
+    assert [each.stream for each in log.read(0, 10)] == ["held", "a", "a"]
 
 
 def test_nothing_passes_an_append_that_is_held_open(log, database_url):

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import select, update
 
 from askback_events.command import Command
-from askback_events.errors import DamagedBlob, Erased
+from askback_events.errors import DamagedBlob, Erased, StoreError
 from askback_events.schema import blobs
 
 WORDS = "a NUL \x00, 日本語, and the marker zebra-crossing"
@@ -18,7 +18,7 @@ def stored(world, scope, words=WORDS):
 def test_any_text_comes_back_whole_and_is_never_stored_in_the_clear(each_world):
     locker, blob = stored(each_world, "one")
 
-    assert locker.read(blob.ref) == WORDS
+    assert locker.read(blob.ref) == each_world.service.vault.read(each_world.me.id, "one", blob.ref) == WORDS
     with each_world.service.database.read() as connection:
         assert b"zebra" not in connection.scalar(select(blobs.c.ciphertext))
 
@@ -29,6 +29,9 @@ def test_one_scope_cannot_read_another(world):
 
     with pytest.raises(Erased):
         other.read(blob.ref)
+    for owner, scope in (world.me.id, "two"), (world.me.id, "never made"), (world.person("other").id, "one"):
+        with pytest.raises(Erased):
+            world.service.vault.read(owner, scope, blob.ref)
 
 
 def test_a_blob_that_was_replaced_is_refused(world):
@@ -38,6 +41,22 @@ def test_a_blob_that_was_replaced_is_refused(world):
 
     with pytest.raises(DamagedBlob):
         locker.read(blob.ref)
+    with pytest.raises(DamagedBlob):
+        world.service.vault.read(world.me.id, "one", blob.ref)
+
+
+@pytest.mark.parametrize(("content", "said"), [(None, "is missing"), ("ab" * 32, "is not the master key")])
+def test_a_master_key_that_is_taken_away_is_missed_at_the_next_read(world, content, said):
+    _, blob = stored(world, "one")
+    path = world.service.settings.master_key
+    assert world.service.vault.read(world.me.id, "one", blob.ref) == WORDS
+
+    path.rename(path.with_suffix(".away"))
+    if content:
+        path.write_text(content)
+
+    with pytest.raises(StoreError, match=said):
+        world.service.vault.read(world.me.id, "one", blob.ref)
 
 
 def test_destroying_a_scope_leaves_the_others_and_refuses_a_late_write(each_world):

@@ -11,6 +11,7 @@ from askback.runs.leases import TERM, leases
 from askback.runs.run import ATTEMPTS, load_run
 from askback.upkeep.chores import clear_leftovers
 from askback_events.command import Append, Command
+from askback_events.labels import Labels
 from askback_events.streams.probe import ProbeMinted
 from askback_events.streams.run import RunFinished, RunRequested, StageCompleted, StageFailed, run_stream
 from tests.support.fleet import Gate, finished, queue, worker
@@ -158,6 +159,17 @@ def test_a_job_commits_with_its_append_or_not_at_all(team):
     with pytest.raises(LookupError):
         team.service.log.append(Command([Append(run_stream("another"), 0, [another], team.me.id)], effect=fail))
     assert len(jobs(team)) == 1
+
+
+def test_a_run_that_ends_in_the_commit_that_requests_it_gets_no_job(team):
+    run = queue(team)
+    asked = team.events(RunRequested)[0].event
+    requested = RunRequested("imported", asked.session, asked.snapshot, asked.recipe, "backfill")
+    ended = RunFinished("imported", "silent", "no_moment", Labels(asked.recipe), "backfill")
+
+    team.service.log.append(Command([Append(run_stream("imported"), 0, [requested, ended], team.me.id)]))
+
+    assert jobs(team) == [("todo", {"run": run})]
 
 
 @pytest.mark.parametrize("loss", ["DELETE FROM procrastinate_jobs", "UPDATE procrastinate_jobs SET status = 'doing'"])
