@@ -4,7 +4,11 @@ from pathlib import Path
 import pytest
 
 from askback.agents.backfill import moment_of
+from askback.backends.prices import Prices
 from askback.cli.flows import waiting
+from askback.recipes.files import built_in_files
+from askback.recipes.recipe import parse_recipe
+from askback.sessions.estimating import cost_range
 from askback.sessions.outline import outline_of
 from askback_events.billing import Traced
 from askback_events.streams.run import RunRequested
@@ -88,6 +92,13 @@ def test_it_stops_when_nothing_gets_through(world):
 
     assert "3 errors in a row" in backfill("--go", **model.environ)["error"]
     assert len(model.calls) == 3
+
+
+def test_the_least_that_a_session_can_cost_stops_growing_where_triage_abridges_it():
+    recipe = parse_recipe(built_in_files("anthropic"))
+    half, whole, double = (cost_range(recipe, Prices(), int(recipe.limits.session * n))[0] for n in (0.5, 1, 2))
+
+    assert half < whole == double
 
 
 @pytest.mark.parametrize(("recipe", "usd"), [("catalog", [0, 0]), ("local", None)])

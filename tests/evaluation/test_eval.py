@@ -1,8 +1,14 @@
+from dataclasses import replace
+
 import pytest
 
+from askback.backends.prices import Prices
 from askback.errors import Invalid
+from askback.evaluation.estimate import ceiling
 from askback.evaluation.examples import read_examples
 from askback.recipes.files import built_in_files, write_folder
+from askback.recipes.recipe import parse_recipe
+from askback.spending.ceilings import CLAUDE_CLI_REQUESTS
 from tests.support.programs import askback
 from tests.support.scripted_author import DRAFT, author, moment, triaged
 from tests.support.scripted_model import ScriptedModel, Status
@@ -71,6 +77,14 @@ def test_nothing_is_spent_without_a_budget_or_a_go(cases):
 
     assert (ran.status, ran.json["ran"], calls) == (0, False, [])
     assert ran.json["ceiling_usd"] > 0
+
+
+def test_the_ceiling_counts_the_requests_that_the_claude_command_repeats():
+    examples = read_examples()
+    by_api, by_command = (parse_recipe(built_in_files(name)) for name in ("anthropic", "claude-cli"))
+    same_prompts = replace(by_command, prompts=by_api.prompts)
+
+    assert ceiling(same_prompts, examples, Prices()) > CLAUDE_CLI_REQUESTS * ceiling(by_api, examples, Prices())
 
 
 def test_a_budget_stops_the_evaluation_and_that_is_a_failure(cases):

@@ -12,10 +12,11 @@ from askback.runs import durable
 from askback.runs.driver import drive
 from askback.runs.run import load_run
 from askback.sessions.status import session_status
-from askback.spending.budgets import CannotSpend, ceiling_of, reserve
+from askback.spending.budgets import reserve
 from askback.spending.calls import request_for
+from askback.spending.ceilings import ceiling_of
 from askback.spending.control import BudgetChange, budget_status, set_budget
-from askback.spending.limits import LONGEST_CALL, end_of
+from askback.spending.limits import LONGEST_CALL, CannotSpend, end_of
 from askback_events.command import Append, Command
 from askback_events.sealing import new_id
 from askback_events.streams.budgets import BudgetSet
@@ -54,7 +55,7 @@ def refusal_of(world, person, account="explain"):
 
 def one_call(world):
     """The ceiling of one call, in dollars, and a little over."""
-    return (ceiling_of(world.service, *a_request(world)) + 1) / 1e6
+    return (ceiling_of(world.service.prices, *a_request(world)) + 1) / 1e6
 
 
 def test_calls_that_start_together_cannot_overshoot(each_world):
@@ -194,7 +195,7 @@ def test_the_claude_command_reserves_for_each_request_that_it_may_make(world):
     activate(world.service, world.me, "claude-cli")
     recipe, request = a_request(world)
     one = world.service.prices.ceiling(request.model, input_bytes(request), request.max_tokens)
-    assert ceiling_of(world.service, recipe, request) > 4 * one
+    assert ceiling_of(world.service.prices, recipe, request) > 4 * one
 
 
 def test_retry_after_holds_back_every_run_and_costs_them_no_attempt(each_world):

@@ -19,6 +19,9 @@ from askback.capture.windows import windows
 
 DRAFT_TRIES = 3
 
+MOST_CALLS = {"seed": 1, "draft": DRAFT_TRIES, "guess": DRAFT_TRIES * guess.LOOKS, "verify": 1}
+"""Of each prompt after triage, in one run, without retries."""
+
 
 @dataclass(frozen=True)
 class ModelAuthor:

@@ -19,8 +19,9 @@ from askback.errors import Unavailable
 from askback.inquiries.inquiry import Inquiry, load_inquiry
 from askback.recipes.recipe import Prompt, Recipe
 from askback.service import Service
-from askback.spending.budgets import CannotSpend, reserve
+from askback.spending.budgets import reserve
 from askback.spending.calls import UNFIT, call_model, request_for
+from askback.spending.limits import CannotSpend
 from askback.telemetry.spans import mark_failed, span
 from askback.view import View
 from askback_events.billing import Account, Bill

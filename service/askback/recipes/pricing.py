@@ -2,12 +2,12 @@
 
 from askback.recipes.recipe import Prompt, Recipe
 from askback.service import Service
-from askback.spending.budgets import ceiling_of
 from askback.spending.calls import request_for
+from askback.spending.ceilings import ceiling_of
 from askback.view import View
 from askback_events.trace import Micros
 
 
 def dearest_call(service: Service, recipe: Recipe, prompt: Prompt) -> Micros | None:
     """What is set aside for a call with a full window of material, or None if the model has no known price."""
-    return ceiling_of(service, recipe, request_for(prompt, "x" * min(recipe.limits.window, 1_000_000), View))
+    return ceiling_of(service.prices, recipe, request_for(prompt, "x" * min(recipe.limits.window, 1_000_000), View))

@@ -76,7 +76,7 @@ def stored_recipe(service: Service, id: str) -> Recipe:
     registered = next(iter(service.log.stream(recipe_stream(id))), None) if id.isascii() and id.isalnum() else None
     if registered is None or not isinstance(registered.event, RecipeRegistered):
         raise NotFound(f"There is no such recipe. The built-in ones are {', '.join(BUILT_IN)}.")
-    text = RecipeText.model_validate_json(service.vault.locker(DEPLOYMENT, _SCOPE).read(registered.event.content))
+    text = RecipeText.model_validate_json(service.vault.read(DEPLOYMENT, _SCOPE, registered.event.content))
     return parse_recipe(text.files, text.rules)
 
 

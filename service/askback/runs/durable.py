@@ -19,8 +19,9 @@ from askback.runs.journal import Journal
 from askback.runs.run import ATTEMPTS, Run, Step, next_attempt, next_look
 from askback.runs.tracing import made_from, tools_behind
 from askback.service import Service
-from askback.spending.budgets import CannotSpend, Reservation, reserve
+from askback.spending.budgets import Reservation, reserve
 from askback.spending.calls import UNFIT, Called, call_model, request_for
+from askback.spending.limits import CannotSpend
 from askback.telemetry.logs import log
 from askback.telemetry.spans import mark_failed, span
 from askback.transcripts.digest import Digest

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from askback.backends.prices import Prices
-from askback.capture.model_author import DRAFT_TRIES
+from askback.capture.model_author import MOST_CALLS
 from askback.people.access import Caller
 from askback.recipes.recipe import Recipe
 from askback.recipes.registry import active_recipe
@@ -14,6 +14,7 @@ from askback.runs.run import load_run
 from askback.service import Service
 from askback.sessions.outline import Outline, outline_of
 from askback.sessions.session import load_session, session_id, snapshot_of
+from askback.spending.ceilings import ceiling_for_size
 from askback.view import View
 from askback_events.trace import Micros, Tokens
 
@@ -60,21 +61,22 @@ def cost_range(recipe: Recipe, prices: Prices, size: int) -> tuple[Micros, Micro
     if not recipe.prompts:
         return 0, 0
     triage = recipe.prompts["triage"]
-    least = Tokens(input=(size + len(triage.text)) // _MOST_BYTES_A_TOKEN, output=_EMPTY_REPLY_TOKENS)
+    abridged = min(size, recipe.limits.session or size)
+    least = Tokens(input=(abridged + len(triage.text)) // _MOST_BYTES_A_TOKEN, output=_EMPTY_REPLY_TOKENS)
     low = prices.cost(triage.settings.model, least)
     # A window repeats up to a quarter of the one before.
     windows = max(math.ceil(size / (recipe.limits.window * 0.75)), 1)
-    calls = {"triage": windows, "seed": 1, "draft": DRAFT_TRIES, "verify": 1, "guess": DRAFT_TRIES}
+    calls = {"triage": windows, **MOST_CALLS}
     high = 0
     for name in calls.keys() & recipe.prompts.keys():
         prompt = recipe.prompts[name]
         material = math.ceil(size * 1.25 / windows) if name == "triage" else min(size + _SCHEMA_BYTES, _MOMENT_BYTES)
         sent = material + len(prompt.text) + _SCHEMA_BYTES
-        ceiling = prices.ceiling(prompt.settings.model, sent, prompt.settings.max_tokens)
+        ceiling = ceiling_for_size(prices, recipe, prompt.settings.model, sent, prompt.settings.max_tokens)
         if ceiling is None:
             return None
         high += calls[name] * ceiling
-    return None if low is None else (low, high)
+    return None if low is None else (min(low, high), high)
 
 
 def _standing(service: Service, person: str, outline: Outline) -> Standing:

@@ -5,20 +5,14 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from askback.backends.call import Request
-from askback.backends.prices import input_bytes
 from askback.recipes.recipe import Recipe
 from askback.service import Service
+from askback.spending.ceilings import ceiling_of
 from askback.spending.limits import CannotSpend, limits_on, refusal, uses_of
 from askback.spending.pauses import paused_until, provider_of
 from askback_events.billing import Account, Allowance, Bill
 from askback_events.command import Effect
-from askback_events.trace import Micros
 from askback_projections.folds.ledger import payers_of
-
-__all__ = ["CannotSpend", "Reservation", "ceiling_of", "reserve"]
-
-CLAUDE_CLI_REQUESTS = 4
-"""The claude command asks again by itself after a reply that it cannot use."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +32,7 @@ def reserve(
     allowance: Allowance | None = None,
 ) -> Reservation:
     now = service.now()
-    ceiling = ceiling_of(service, recipe, request)
+    ceiling = ceiling_of(service.prices, recipe, request)
     bill = Bill(account, recipe.id, now.date(), ceiling, allowance.id if allowance else None)
 
     def guard(connection: Connection) -> None:
@@ -53,25 +47,3 @@ def reserve(
             raise CannotSpend("provider_busy", until)
 
     return Reservation(bill, guard)
-
-
-def ceiling_of(service: Service, recipe: Recipe, request: Request) -> Micros | None:
-    """The most that one attempt can cost, or None if the model has no known price."""
-    backend = recipe.settings.backend
-    if backend == "openai-compatible" and _is_on_this_machine(recipe):
-        return 0
-    size, total = input_bytes(request), 0
-    for earlier in range(CLAUDE_CLI_REQUESTS if backend == "claude-cli" else 1):
-        # Each further request carries the replies before it.
-        most = service.prices.ceiling(request.model, size + earlier * request.max_tokens, request.max_tokens)
-        if most is None:
-            return None
-        total += most
-    return total
-
-
-def _is_on_this_machine(recipe: Recipe) -> bool:
-    from askback.backends import transport
-
-    url = transport.address(recipe.settings.base_url or "")
-    return url is not None and transport.is_loopback(url)
