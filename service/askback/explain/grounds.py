@@ -82,7 +82,7 @@ def _take_probe(service: Service, grounds: Grounds, probe: Probe) -> None:
     minted = probe.minted.event
     if minted.trace.snapshot is None:
         raise Invalid(f"Probe {probe.id} was imported without its session, so there is no code to explain.")
-    content = service.vault.locker(probe.person, minted.session).read(minted.content)
+    content = service.vault.read(probe.person, minted.session, minted.content)
     grounds.source, grounds.probe = "probe", probe
     grounds.about = _in_words(Minted.model_validate_json(content))
     grounds.snapshot = open_snapshot(service, probe.person, minted.session, minted.trace.snapshot)

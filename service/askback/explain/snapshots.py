@@ -30,7 +30,7 @@ class Snapshot:
 
 
 def open_snapshot(service: Service, person: str, session: str, ref: BlobRef) -> Snapshot:
-    return Snapshot(session, ref, Digest.model_validate_json(service.vault.locker(person, session).read(ref)))
+    return Snapshot(session, ref, Digest.model_validate_json(service.vault.read(person, session, ref)))
 
 
 def search_snapshot(service: Service, snapshot: Snapshot, question: str, context: str) -> Retrieved:

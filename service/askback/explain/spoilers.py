@@ -25,7 +25,7 @@ def probe_at_stake(
     files = {PureWindowsPath(passage.path).name for passage in passages}
     for row in rows:
         with suppress(Erased):
-            content = service.vault.locker(person, row.session).read(BlobRef(row.content_id, row.content_sha256))
+            content = service.vault.read(person, row.session, BlobRef(row.content_id, row.content_sha256))
             cited = Minted.model_validate_json(content).moment.citation
             if row.mechanism == mechanism or (cited.file in files if cited else row.session == session):
                 return int(row.probe)

@@ -11,7 +11,8 @@ from askback.errors import Conflict, Forbidden, NotFound
 from askback.people.access import LOCAL_NAME, Caller, Permission
 from askback.people.accounts import FreshToken, caller_by_id, expiry, person_row
 from askback.people.last_admin import keeps_an_admin
-from askback.people.tables import people, tokens
+from askback.people.names import names_of
+from askback.people.tables import tokens
 from askback.service import Service, deciding_again
 from askback.view import View
 from askback_events.command import Append, Command, Effect
@@ -64,9 +65,7 @@ def list_tokens(service: Service, caller: Caller, person: str | None = None) -> 
     holder = _holder(service, caller, person or caller.id)
     issuers = {each.event.token: each.actor for each in holder.stream if isinstance(each.event, TokenIssued)}
     with service.database.read() as connection:
-        names = {
-            row.id: row.name for row in connection.execute(select(people).where(people.c.id.in_(issuers.values())))
-        }
+        names = names_of(connection, issuers.values())
     items = [
         ListedToken(
             **dict(_token(row)),

@@ -95,6 +95,6 @@ def _queue(service: Service, caller: Caller, then: Database, at: datetime) -> li
 
 def _topic(service: Service, caller: Caller, session: str, content: BlobRef) -> str | None:
     try:
-        return Minted.model_validate_json(service.vault.locker(caller.id, session).read(content)).topic
+        return Minted.model_validate_json(service.vault.read(caller.id, session, content)).topic
     except Erased:
         return None

@@ -67,7 +67,7 @@ def ending_of(service: Service, run: Run | None) -> Ending | None:
     if mint is None or ended.verdict == "error":
         return Ending(run, ended.verdict, ended.reason, None)
     # A live run that lost its place in the queue to another ends silent, but its recipe did ask.
-    content = service.vault.locker(run.person, run.requested.event.session).read(mint.event.result)
+    content = service.vault.read(run.person, run.requested.event.session, mint.event.result)
     return Ending(run, "ask", "minted", Minted.model_validate_json(content))
 
 

@@ -103,7 +103,7 @@ def _restore(service: Service, id: str, actor: str, case: CaseRuns, first: int) 
         if not _untouched(service, new):
             return "kept"
         appends.append(new.then(ProbeWithdrawn(new.id, new.minted.event.labels, "rolled_back", id)))
-    service.vault.locker(old.person, old.minted.event.session).read(old.minted.event.content)  # Or it was erased.
+    service.vault.read(old.person, old.minted.event.session, old.minted.event.content)  # Or it was erased.
     guard = _wanted(service, old.person, old.minted.event, leaving=new.minted.event if new else None)
     service.log.append(Command(appends, actor=actor, guard=guard))
     return "reinstated"

@@ -50,7 +50,7 @@ def own_session(log: Log, person: str, id: str) -> Session:
 def snapshot_of(vault: Vault, person: str, revision: SessionStored) -> Digest | None:
     """None once the content is destroyed."""
     try:
-        return Digest.model_validate_json(vault.locker(person, revision.session).read(revision.snapshot))
+        return Digest.model_validate_json(vault.read(person, revision.session, revision.snapshot))
     except Erased:
         return None
 

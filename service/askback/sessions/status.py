@@ -61,5 +61,5 @@ def _reason(service: Service, run: Run, code: str) -> str:
     failure = run.failures[-1] if run.failures else None
     if failure and failure.advice and failure.fault == code:
         with suppress(Erased):
-            return service.vault.locker(run.person, run.requested.event.session).read(failure.advice)
+            return service.vault.read(run.person, run.requested.event.session, failure.advice)
     return sentence(code)

@@ -27,7 +27,7 @@ def withdrawals(service: Service, person: str, session: str, revised: Digest) ->
         probe = load_probe(service.log, id)
         minted = probe.minted.event
         with suppress(Erased):
-            content = Minted.model_validate_json(service.vault.locker(person, session).read(minted.content))
+            content = Minted.model_validate_json(service.vault.read(person, session, minted.content))
             cited = content.moment.citation
             if cited and probe.status(service.now()) == "pending" and was_removed(cited, revised):
                 yield probe.then(ProbeWithdrawn(id, minted.labels, "code_removed"))
@@ -39,7 +39,7 @@ def removed_since(service: Service, run: Run, minted: Minted) -> bool:
     latest = load_session(service.log, asked.session).revisions[-1].snapshot
     if cited is None or latest == asked.snapshot:
         return False
-    return was_removed(cited, Digest.model_validate_json(service.vault.locker(run.person, asked.session).read(latest)))
+    return was_removed(cited, Digest.model_validate_json(service.vault.read(run.person, asked.session, latest)))
 
 
 def was_removed(cited: Citation, revised: Digest) -> bool:
