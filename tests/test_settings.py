@@ -8,6 +8,7 @@ from askback.client.login import Server, save_login, server_in_use
 from askback.errors import Invalid
 from askback.home import home_path
 from askback.settings import Settings, read_settings
+from tests.support.programs import askback
 
 PATHS = ["home", "master_key_file", "prices_file", "erasures_file", "embeddings_folder"]
 
@@ -64,3 +65,23 @@ def test_a_tilde_without_its_slash_is_named(monkeypatch, name, read):
 
     with pytest.raises(Invalid, match=f"{name} cannot be used: ~.askback is nobody's home"):
         read()
+
+
+def test_doctor_names_a_variable_that_is_nearly_a_setting():
+    given = {"ASKBACK_RETENTION_DAY": 30, "ASKBACK_DAILY_CAP": 3, "ASKBACK_DEBUG": 1, "ASKBACK_TEAM_MOTTO": "ours"}
+
+    checks = askback("doctor", "--json", **given).json["checks"]
+
+    assert [(check["status"], check["found"]) for check in checks if check["subject"] == "settings"] == [
+        ("warning", "ASKBACK_RETENTION_DAY is set, but nothing reads it. Did you mean ASKBACK_RETENTION_DAYS?")
+    ]
+
+
+def test_a_backup_on_a_machine_that_is_logged_in_says_that_it_is_not_the_servers(world, tmp_path):
+    alone = askback("backup", tmp_path / "first", "--json")
+    save_login(Server("https://askback.example.com", "token"))
+    logged_in = askback("backup", tmp_path / "second", "--json")
+
+    assert (alone.status, alone.err) == (0, "")
+    assert logged_in.json["events"] == alone.json["events"]
+    assert "does not reach the server at https://askback.example.com" in logged_in.err

@@ -1,6 +1,8 @@
 """What an operator sets from outside, as ASKBACK_* variables. What shapes a question is in the recipe instead."""
 
 import os
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from askback.errors import Invalid
 from askback.home import expanded, home_path, variable
+
+_READ_ELSEWHERE = ("url", "token", "local_api_key", "debug")
 
 
 class Settings(BaseSettings):
@@ -69,6 +73,16 @@ def read_settings() -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         raise Invalid(f"{_name(fault['loc'][0])} cannot be used: {fault['msg']}.") from None
+
+
+def misspellings(environ: Mapping[str, str]) -> Iterator[str]:
+    """A sentence for each variable that nothing reads, and whose name is nearly that of a setting."""
+    known = [*Settings.model_fields, *_READ_ELSEWHERE]
+    for name in sorted(environ):
+        prefix, _, field = name.lower().partition("_")
+        if prefix == "askback" and field not in known:
+            for meant in get_close_matches(field, known, n=1, cutoff=0.8):
+                yield f"{name} is set, but nothing reads it. Did you mean {_name(meant)}?"
 
 
 def _name(field: object) -> str:

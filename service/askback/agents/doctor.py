@@ -18,6 +18,7 @@ from askback.agents.watched import Watch, watched
 from askback.client.connect import connect
 from askback.errors import AskbackError
 from askback.home import home_path
+from askback.settings import misspellings
 from askback.transcripts.reading import Unread, Unrecognised, read_session
 from askback.transcripts.stores import Candidate, candidates
 from askback.view import View
@@ -52,6 +53,7 @@ def examine(home: Path) -> list[Check]:
     checks += [_unreadable("transcripts", each.error) for each in kept if isinstance(each, Unread)]
     told = {check.found for check in checks}
     checks += [check for check in _drainer(home, book, now) if check.found not in told]
+    checks += [Check(subject="settings", status="warning", found=found) for found in misspellings(os.environ)]
     return [*checks, *_service(now)]
 
 

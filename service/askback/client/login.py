@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -30,6 +31,14 @@ def server_in_use() -> Server | None:
         return None
     saved = saved_login()
     return saved and Server(saved.url, token or saved.token)
+
+
+def not_the_server() -> list[str]:
+    """A warning, if one is due, for a command that works on a database while the others go to a server."""
+    with suppress(Invalid):
+        if (server := server_in_use()) and not variable("ASKBACK_DATABASE_URL"):
+            return [f"This works on the database in {home_path()}, and does not reach the server at {server.url}."]
+    return []
 
 
 def address(url: str, source: str = "A server's address") -> str:

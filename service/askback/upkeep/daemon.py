@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from askback.service import Service, open_service
-from askback.settings import read_settings
+from askback.settings import misspellings, read_settings
 from askback.telemetry.export import tracing
 from askback.telemetry.logs import configure_logs, log, log_what_python_prints
 
@@ -15,6 +15,8 @@ from askback.telemetry.logs import configure_logs, log, log_what_python_prints
 def open_daemon() -> Iterator[Service]:
     configure_logs(sys.stderr)
     log_what_python_prints()
+    for misspelling in misspellings(os.environ):
+        log.warning("unknown setting", advice=misspelling)
     with tracing(os.environ), open_service(read_settings(), progress=_report) as service:
         _ = service.prices
         yield service

@@ -5,7 +5,8 @@ import typer
 
 from askback.cli.options import AsJson, examples
 from askback.cli.output import print_json
-from askback.cli.screen import progress, show, text
+from askback.cli.screen import progress, show, text, warn
+from askback.client.login import not_the_server
 
 app = typer.Typer()
 
@@ -22,6 +23,7 @@ def backup(
     from askback.upkeep.backups import back_up
 
     settings = read_settings()
+    warn(not_the_server())
     with progress("Backing up"):
         made = back_up(settings, file)
     if as_json:

@@ -5,7 +5,8 @@ import typer
 
 from askback.cli.options import AsJson, examples
 from askback.cli.output import print_json
-from askback.cli.screen import progress, show
+from askback.cli.screen import progress, show, warn
+from askback.client.login import not_the_server
 
 app = typer.Typer()
 
@@ -28,6 +29,7 @@ def migrate(
 
     configure_logs(sys.stderr)
     settings = read_settings()
+    warn(not_the_server())
     with progress("Migrating") as report:
         if to is None:
             with open_service(settings, progress=report, upgrade=True) as service:
