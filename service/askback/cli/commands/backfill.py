@@ -1,14 +1,21 @@
 from datetime import UTC, datetime
-from typing import Annotated
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from askback.cli.options import AgentName, AsJson, examples
+from askback.cli.options import AsJson, examples
 from askback.cli.output import conclude
 from askback.cli.screen import progress, show
 from askback.cli.views.sessions import plan_view, tally_view
 from askback.client.connect import connect
 from askback.home import home_path
+from askback.transcripts.formats import FORMATS
+
+if TYPE_CHECKING:
+    Source = str
+else:
+    Source = StrEnum("Source", {name: name for name in FORMATS})
 
 app = typer.Typer()
 
@@ -24,8 +31,8 @@ def backfill(
         typer.Option(metavar="TEXT", help="A part of a project's path, a pattern or a session id. May be repeated."),
     ] = None,
     source: Annotated[
-        list[AgentName] | None,
-        typer.Option(metavar="AGENT", help=f"Only one of {', '.join(AgentName)}. May be repeated."),
+        list[Source] | None,
+        typer.Option(metavar="AGENT", help=f"Only one of {', '.join(FORMATS)}. May be repeated."),
     ] = None,
     go: Annotated[bool, typer.Option("--go", help="Capture them.")] = False,
     as_json: AsJson = False,

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from askback.cli.options import AgentName, AsJson, examples
+from askback.cli.options import AsJson, examples
 from askback.cli.output import Failed, print_json
 from askback.cli.screen import show, text
 from askback.home import home_path, make_home
+from askback.transcripts.formats import FORMATS
 
 if TYPE_CHECKING:
     from askback.agents.draining import Drained
@@ -38,8 +39,8 @@ def watch(
 
     home = make_home(home_path())
     if not watched(home):
-        for agent in AgentName:
-            start_watching(home, agent.value)
+        for agent in FORMATS:
+            start_watching(home, agent)
     if once:
         result = _pass(home, quiet, retry=True)
         if result.blocked:
