@@ -11,7 +11,7 @@ from askback.agents.saving import save
 from askback.transcripts.digest import Format
 from askback.transcripts.stores import Candidate
 
-_FILE = "logbook.json"
+LOGBOOK = "logbook.json"
 _PROBLEMS_KEPT = timedelta(days=14)
 
 
@@ -35,7 +35,7 @@ class Logbook(BaseModel):
     def load(cls, home: Path) -> Self:
         current = version("askback")
         try:
-            book = cls.model_validate_json((home / _FILE).read_bytes())
+            book = cls.model_validate_json((home / LOGBOOK).read_bytes())
         except (FileNotFoundError, ValidationError):
             return cls(version=current)
         if book.version != current:  # This version may read what the last could not.
@@ -45,7 +45,7 @@ class Logbook(BaseModel):
 
     def save(self, home: Path, now: datetime) -> None:
         self.problems = {place: each for place, each in self.problems.items() if now - each.at < _PROBLEMS_KEPT}
-        save(home / _FILE, self.model_dump_json().encode())
+        save(home / LOGBOOK, self.model_dump_json().encode())
 
 
 def place_of(candidate: Candidate) -> str:

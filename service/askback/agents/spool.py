@@ -19,6 +19,8 @@ from askback.transcripts.damage import parsed
 from askback.transcripts.digest import Digest
 from askback.view import View
 
+OUTBOX = "outbox"
+
 
 class Note(View):
     """What the agents' payloads have in common."""
@@ -38,7 +40,7 @@ class Note(View):
 class Spool:
     def __init__(self, home: Path) -> None:
         self._notes = home / SPOOL
-        self._outbox = home / "outbox"
+        self._outbox = home / OUTBOX
 
     def notes(self) -> Iterator[Note | None]:
         """Oldest first, with None for one that is no payload. Asking for the next removes the last."""

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from askback.agents.hook import SPOOL
+from askback.agents.logbook import LOGBOOK
+from askback.agents.spool import OUTBOX
 from askback.agents.watched import start_watching, stop_watching, watched
 from askback_events.database import Database
 
@@ -32,10 +34,10 @@ def scrub_database(database: Database, tables: Sequence[str]) -> bool:
 
 def clear_home(home: Path) -> None:
     """What waits to be captured on this machine is the local person's, and so is the list of their transcripts."""
-    for folder in (home / SPOOL, home / "outbox"):
+    for folder in (home / SPOOL, home / OUTBOX):
         if folder.exists():
             shutil.rmtree(folder)
-    for path in (home / "logbook.json", *home.glob("logs/capture*")):
+    for path in (home / LOGBOOK, *home.glob("logs/capture*")):
         path.unlink(missing_ok=True)
     # From now on, or the next scan would bring every old transcript back.
     for agent, watch in watched(home).items():
