@@ -20,7 +20,7 @@ from askback.runs.run import ATTEMPTS, Run, Step, next_attempt, next_look
 from askback.runs.tracing import made_from, tools_behind
 from askback.service import Service
 from askback.spending.budgets import Reservation, reserve
-from askback.spending.calls import UNFIT, Called, call_model, request_for
+from askback.spending.calls import UNFIT, Called, backend_for, call_model, request_for
 from askback.spending.limits import CannotSpend
 from askback.telemetry.logs import log
 from askback.telemetry.spans import mark_failed, span
@@ -92,7 +92,9 @@ class DurableSteps:
         with span(f"stage {stage}", stage=stage, part=part):
             called = self._reused(attempt)
             if called is None:
-                attempt = replace(attempt, bill=self._start(attempt.step, prompt, request))
+                bill = self._start(attempt.step, prompt, request)
+                backend_for(self.service, self.recipe)  # Opened first, so that only the call is timed.
+                attempt = replace(attempt, bill=bill, began=time.monotonic())
                 called = call_model(self.service, self.locker, self.recipe, request)
             attempt = replace(attempt, call=called.call, blobs=called.blobs)
             if called.fault:

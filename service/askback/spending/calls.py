@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from askback.backends.call import Fault, Reply, Request
+from askback.backends.call import Backend, Fault, Reply, Request
 from askback.recipes.recipe import Prompt, Recipe
 from askback.service import Service
 from askback.spending.pauses import pause, provider_of
@@ -28,11 +28,15 @@ def request_for(prompt: Prompt, material: str, shape: type[BaseModel]) -> Reques
     return Request(chosen.model, prompt.text, material, shape, chosen.max_tokens, chosen.effort, chosen.timeout)
 
 
+def backend_for(service: Service, recipe: Recipe) -> Backend:
+    """The first time in a process, this imports an SDK, which can take longer than a call."""
+    assert recipe.settings.backend != "catalog", "the catalog has no prompts"
+    return service.backend(recipe.settings.backend, recipe.settings.base_url)
+
+
 def call_model(service: Service, locker: Locker, recipe: Recipe, request: Request) -> Called:
     """Call this only after a `CallStarted` has committed, and never inside a transaction."""
-    backend = recipe.settings.backend
-    assert backend != "catalog", "the catalog has no prompts"
-    reply = service.backend(backend, recipe.settings.base_url).complete(request)
+    reply = backend_for(service, recipe).complete(request)
     if reply.fault and reply.fault.retry_after:
         pause(service, provider_of(recipe, request.model), reply.fault.retry_after)
     blobs: list[Blob] = []
@@ -44,7 +48,7 @@ def call_model(service: Service, locker: Locker, recipe: Recipe, request: Reques
         return blobs[-1].ref
 
     call = ModelCall(
-        backend=backend,
+        backend=recipe.settings.backend,
         asked=request.model,
         parameters={"max_tokens": request.max_tokens} | ({"effort": request.effort} if request.effort else {}),
         request=kept(reply.sent),
