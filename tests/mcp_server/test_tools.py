@@ -21,6 +21,8 @@ from askback.mcp_server.http import mount_mcp
 from askback_events.log import system_clock
 from tests.support.loops import ABOUT_RETRY, RETRY, words_only  # noqa: F401
 from tests.support.programs import eventually
+from tests.support.scripted_author import DRAFT, author
+from tests.support.sessions import CART, QUESTION, digest, edit
 from tests.support.world import open_world
 
 LISTING = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
@@ -129,6 +131,23 @@ def test_every_tool_works_on_stdio_against_a_server(world, tmp_path):
     with serving(world) as url:
         connection = over_stdio(ASKBACK_HOME=str(tmp_path), ASKBACK_URL=url, ASKBACK_TOKEN=world.tokens[ada.id])
         asyncio.run(journey(connection, world, ada, probe))
+
+
+def test_no_control_character_of_a_model_or_a_transcript_reaches_the_agent(world):
+    controls = "\x1b\x07\x9b\u202e"
+    world.use_model(author(draft=DRAFT | {part: controls + DRAFT[part] for part in ("question", "explanation")}))
+    ada = world.person("ada")
+    probe = world.mint(ada, digest("Add a cart.", "Done.", QUESTION, edits=[edit(f"{CART}# {controls}\n")]))
+    calls = [("next_probe", {}), ("record", {"probe_id": probe, "skip": True}), ("why", {"probe_id": probe})]
+
+    async def results(url):
+        async with over_http(url, world.tokens[ada.id]) as client:
+            return [await called(client, tool, **arguments) for tool, arguments in calls]
+
+    with serving(world) as url:
+        for result in asyncio.run(results(url)):
+            assert "\\ufffd" in json.dumps(result)
+            assert not [each for each in controls if json.dumps(each)[1:-1] in json.dumps(result)]
 
 
 def test_agents_that_call_at_once_each_act_as_their_own_person(world):

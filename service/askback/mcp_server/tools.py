@@ -14,6 +14,7 @@ from pydantic import Field
 from askback.client.connect import Client, segment
 from askback.errors import AskbackError, Invalid
 from askback.explain.asking import ask
+from askback.plain import printable
 
 Json = dict[str, Any]
 Call = Context[Any, Any]
@@ -37,13 +38,13 @@ def tool_server(client_for: Callable[[Call], Client], tree: Path | None) -> MCPS
         try:
             yield client_for(call)
         except AskbackError as refusal:
-            raise ToolError(str(refusal)) from None
+            raise ToolError(printable(str(refusal))) from None
 
     @server.tool(title="Next probe", annotations=_READS)
     def next_probe(call: Call) -> Json:
         """The developer's next probe, without its key, or why there is none. Its options are lettered from a."""
         with connected(call) as client:
-            return client.get("/v1/probes/next")
+            return _shown(client.get("/v1/probes/next"))
 
     @server.tool(title="Record the developer's answer", annotations=_ADDS)
     def record(
@@ -57,7 +58,7 @@ def tool_server(client_for: Callable[[Call], Client], tree: Path | None) -> MCPS
         """Record exactly one of pick, skip and wrong, as the developer said it. It is final. Show them `display`."""
         with connected(call) as client:
             answer = {"pick": pick, "skip": skip, "wrong": wrong, "objection": objection}
-            return client.post(f"/v1/probes/{probe_id}/answer", answer)
+            return _shown(client.post(f"/v1/probes/{probe_id}/answer", answer))
 
     @server.tool(title="Why this was asked", annotations=_READS)
     def why(call: Call, probe_id: int | None = None, session: str | None = None) -> Json:
@@ -71,7 +72,7 @@ def tool_server(client_for: Callable[[Call], Client], tree: Path | None) -> MCPS
         for stage in hydration["stages"]:
             for part in ("prompt", "request", "reply"):
                 del stage["trace"][part]
-        return hydration
+        return _shown(hydration)
 
     @server.tool(title="Explain code, with citations", annotations=_ADDS)
     def explain(
@@ -86,7 +87,7 @@ def tool_server(client_for: Callable[[Call], Client], tree: Path | None) -> MCPS
             if working_tree and tree is None:
                 raise Invalid("No working tree is served here. That takes `askback mcp --repo DIR`.")
             explanation = ask(client, question, probe_id, follows, tree if working_tree else None)
-        return {name: value for name, value in explanation.items() if name != "sources"}
+        return _shown({name: value for name, value in explanation.items() if name != "sources"})
 
     @server.tool(title="Log a correction", annotations=_ADDS)
     def add_correction(
@@ -106,3 +107,16 @@ def tool_server(client_for: Callable[[Call], Client], tree: Path | None) -> MCPS
         return {"id": logged["ids"][0], "open": waiting, "threshold": threshold, "note": note}
 
     return server
+
+
+def _shown(result: Json) -> Json:
+    """An agent draws what it is given in a terminal, so no text in a result keeps a control character."""
+    return {name: _printable(value) for name, value in result.items()}
+
+
+def _printable(value: object) -> object:
+    if isinstance(value, dict):
+        return _shown(value)
+    if isinstance(value, list):
+        return [_printable(each) for each in value]
+    return printable(value) if isinstance(value, str) else value
