@@ -124,6 +124,39 @@ def test_a_probe_that_a_promotion_replaced_or_dropped_says_which(world, console)
     assert f"Probe {dropped} gave way to a recipe that asks nothing" in words(visitor.read(f"/probes/{dropped}"))
 
 
+def test_a_replay_that_was_rolled_back_offers_its_recipe_and_no_promotion(world, console):
+    world.use_model()
+    world.mint()
+    path, visitor = f"/replays/{replayed(world, edited('draft'))}", console.visit()
+    assert f"{path}/promote" in visitor.read(path).text
+    visitor.submit(f"{path}/promote")
+    page = visitor.submit(f"{path}/rollback")
+    assert f"{path}/promote" not in page.text
+    assert "To use its recipe, activate it." in words(page)
+    assert "Activating its recipe uses it again." in words(visitor.submit(f"{path}/promote"))
+
+
+def test_a_question_whose_call_failed_leads_to_that_call(world, console):
+    probe, visitor = world.mint(), console.visit()
+    world.answer(probe)
+    world.use_model(lambda _: Status(402))
+    refused = visitor.submit(f"/probes/{probe}/explain", {"question": "What does add_item do?"})
+    page = visitor.read(re.search(r'/console(/explanations/\w+)">“Why\?” page</a> shows the call', refused.text)[1])
+    assert page.status_code == 200
+    assert "How it was decided" in words(page)
+
+
+def test_a_result_says_that_its_answer_is_withheld_while_the_same_question_waits(world, console):
+    world.use_model()
+    answered = world.mint()
+    world.answer(answered)
+    world.clock.advance(days=400)
+    world.mint()
+    page = console.visit().read(f"/probes/{answered}/result")
+    assert "The answer is withheld for now" in words(page)
+    assert "option key" not in page.text
+
+
 def test_a_link_cannot_make_an_auditor_look(world, console, logged):
     ada = world.person("ada")
     probe, visitor = world.mint(ada), console.visit(world.person("eve", "auditor"))

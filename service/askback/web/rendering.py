@@ -11,6 +11,7 @@ from markupsafe import Markup
 from askback.plain import counted, printable
 from askback.web import figures, text
 from askback.web.addresses import ROOT
+from askback.web.advice import advice
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
@@ -32,6 +33,7 @@ def _environment() -> Environment:
     environment.globals.update(root=ROOT, letters=ascii_lowercase)
     environment.filters.update(
         prose=text.prose,
+        advice=advice,
         marked=text.marked,
         markdown=text.markdown,
         coloured=text.coloured,

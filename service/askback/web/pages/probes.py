@@ -32,10 +32,10 @@ def answer(page: ThePage, id: Number) -> Response:
 @router.get("/probes/{id}/result")
 def result(page: ThePage, id: Number) -> Response:
     past = past_probe(page.service, page.caller, id)
-    probe = why_probe(page.service, page.caller, id).probe
+    why = why_probe(page.service, page.caller, id)
     if past.status not in HEADLINES or past.question is None:
         return go(f"/probes/{id}")
-    return page.show("result.html", past=past, probe=probe, headlines=HEADLINES)
+    return page.show("result.html", past=past, probe=why.probe, withheld=why.withheld, headlines=HEADLINES)
 
 
 @router.post("/probes/{id}/vote")

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 
 from askback.audit.bundles.bundling import export_bundle, proof_status
 from askback.audit.erasure.erasing import forget
+from askback.errors import NotFound
 from askback.explain.answering import explain, explanation, explanations
 from askback.explain.views import Asked
 from askback.explain.why import why_explanation
@@ -53,7 +54,10 @@ def ask(page: ThePage, id: Number) -> Response:
 @router.get("/explanations/{id}")
 def of_explanation(page: ThePage, id: str) -> Response:
     told = why_explanation(page.service, page.caller, id)
-    answer = None if told.erased else explanation(page.service, page.caller, id)
+    try:
+        answer = None if told.erased else explanation(page.service, page.caller, id)
+    except NotFound:  # Its call failed, or is still under way. The summary says which.
+        answer = None
     return page.show("why_answer.html", told=told, answer=answer)
 
 
