@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from askback.capture import salience
 from askback.capture.findings import Minted
-from askback.capture.material import Limits
+from askback.capture.material import Entry, Limits, entries
 from askback.capture.windows import windows
 from askback.catalog import library
 from askback.recipes.files import built_in_files
@@ -50,11 +52,11 @@ def test_a_session_within_the_limit_is_shown_as_with_none():
 
 def test_a_longer_one_keeps_to_the_limit_and_to_its_windows():
     parts = windows(case(long_session()), TIGHT)
-    entries = re.findall(r"<(?:turn|edit) .*?</(?:turn|edit)>", "".join(parts), re.DOTALL)
-    typed = sum(len(entry) for entry in set(entries) if 'by="developer"' in entry)
+    tagged = re.findall(r"<(?:turn|edit) .*?</(?:turn|edit)>", "".join(parts), re.DOTALL)
+    typed = sum(len(entry) for entry in set(tagged) if 'by="developer"' in entry)
 
     assert typed > TIGHT.session / 2
-    assert TIGHT.session * 0.49 < sum(map(len, set(entries))) - typed <= TIGHT.session / 2
+    assert TIGHT.session * 0.49 < sum(map(len, set(tagged))) - typed <= TIGHT.session / 2
     assert max(map(len, parts)) < TIGHT.window * 1.05
 
 
@@ -161,3 +163,21 @@ def test_the_rules_of_abridging_are_in_the_id_of_a_recipe_that_has_the_limit_and
 
     assert parse_recipe(files).text.rules["material"] == f"1.{salience.VERSION}.{library.load().version}"
     assert (without.text.rules["material"], without.limits.session) == ("1", None)
+
+
+@given(st.sets(st.integers(0, 11)), st.integers(0, 11), st.integers(1, 7))
+def test_the_growth_of_an_excerpt_is_that_of_its_text(kept, start, length):
+    code = f"{sums('a', 9)}</edit>\n<\nturn = '{'x' * 300}'\n"
+    *_, entry = entries(case(digest(CHORE, "Done.", edits=[edit(code)])), TIGHT)
+    rows = range(start, min(start + length, len(entry.lines)))
+
+    assert entry.growth(kept, rows) == len(entry.only({*kept, *rows})) - len(entry.only(kept))
+
+
+def test_a_huge_edit_is_written_out_once_however_many_of_its_lines_are_weighed(monkeypatch):
+    only, calls = Entry.only, []
+    monkeypatch.setattr(Entry, "only", lambda entry, rows: calls.append(entry.source) or only(entry, rows))
+    edits = [edit(sums(name, 500), f"/shop/{name}.py") for name in "abcd"]
+
+    assert "left out" in shown(digest(CHORE, "Done.", edits=edits), replace(TIGHT, window=40_000))
+    assert len(calls) == len(set(calls))

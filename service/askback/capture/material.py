@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,7 +54,20 @@ class Entry:
             shown += [GAP] * (row > last + 1) + [_row(self.lines[row].number, self.lines[row].text)]
             last = row
         shown += [GAP] * (last + 1 < len(self.lines))
-        return fenced("edit", "\n".join(shown), n=self.lines[0].edit, file=self.lines[0].path)
+        return self._fenced("\n".join(shown))
+
+    def growth(self, shown: Set[int], rows: range) -> int:
+        """How much longer `only` becomes when `rows` are shown too, in a time that does not grow with `shown`."""
+        if not self.lines:
+            return 0 if shown else len(self.text)
+        new = [row for row in rows if row not in shown]
+        gaps_closed = sum(row == 0 or row - 1 in shown for row in new)
+        gaps_opened = rows[-1] in new and rows.stop < len(self.lines) and rows.stop not in shown
+        added = sum(len(_row(self.lines[row].number, self.lines[row].text)) + 1 for row in new)
+        return added + (gaps_opened - gaps_closed) * (len(GAP) + 1) + (0 if shown else len(self._fenced(GAP)))
+
+    def _fenced(self, text: str) -> str:
+        return fenced("edit", text, n=self.lines[0].edit, file=self.lines[0].path)
 
 
 def fenced(tag: str, text: str, **attributes: object) -> str:

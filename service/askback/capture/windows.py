@@ -4,7 +4,7 @@ Where a part ends follows from sizes alone. So a run that is resumed or checked 
 same parts, though other lines may be chosen for them.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from askback.capture.case import Case
@@ -68,15 +68,14 @@ def _fitting(
             homes[entry.source].append(number)
 
     kept: dict[Source, set[int]] = {}
-    sizes: dict[Source, int] = {}
+    sizes: Counter[Source] = Counter()
     for excerpt in excerpts:
         source, entry = excerpt.source, by_source[excerpt.source]
-        rows = kept.get(source, set()).union(excerpt.rows)
-        size = len(entry.only(rows))
-        growth = size - sizes.get(source, 0)
+        growth = entry.growth(kept.get(source, set()), excerpt.rows)
         left = min(allowance, *(room[home] for home in homes[source]))
-        if growth <= left and size <= max(limits.edit, len(entry.text)):
-            kept[source], sizes[source] = rows, size
+        if growth <= left and sizes[source] + growth <= max(limits.edit, len(entry.text)):
+            kept.setdefault(source, set()).update(excerpt.rows)
+            sizes[source] += growth
             allowance -= growth
             for home in homes[source]:
                 room[home] -= growth
