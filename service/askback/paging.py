@@ -1,22 +1,24 @@
 """Cuts one page from a query. The cursor is the key of the page's last row, so new rows never shift a page."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Row, Select
+
+Key = TypeVar("Key", int, str)
 
 
 def page_of(
     connection: Connection,
     query: Select[*tuple[Any, ...]],
     key: ColumnElement[Any],
-    cursor: int | None,
+    cursor: Key | None,
     limit: int,
     *,
-    oldest_first: bool = False,
-) -> tuple[Sequence[Row[*tuple[Any, ...]]], int | None]:
+    ascending: bool = False,
+) -> tuple[Sequence[Row[*tuple[Any, ...]]], Key | None]:
     """The rows, and the cursor of the next page if there is one. `key` is a column that the query selects."""
     if cursor is not None:
-        query = query.where(key > cursor if oldest_first else key < cursor)
-    rows = connection.execute(query.order_by(key if oldest_first else key.desc()).limit(limit + 1)).all()
+        query = query.where(key > cursor if ascending else key < cursor)
+    rows = connection.execute(query.order_by(key if ascending else key.desc()).limit(limit + 1)).all()
     return rows[:limit], rows[limit - 1]._mapping[key] if len(rows) > limit else None

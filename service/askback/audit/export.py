@@ -44,7 +44,7 @@ def export(service: Service, caller: Caller, cursor: int | None = None, limit: i
     """Oldest first."""
     theirs = select(events.c.position).where(events.c.person == caller.id)
     with service.database.read() as connection:
-        rows, next_cursor = page_of(connection, theirs, events.c.position, cursor, limit, oldest_first=True)
+        rows, next_cursor = page_of(connection, theirs, events.c.position, cursor, limit, ascending=True)
         bodies = bodies_at(connection, [row.position for row in rows])
     page = [codec.decode(row.position, bodies[row.position]) for row in rows]
     named = set(blob_refs([recorded.event for recorded in page]))

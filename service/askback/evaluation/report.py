@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from askback.amounts import MICROS
 from askback.capture.question import Question
 from askback.view import View
 from askback_events.trace import Micros
@@ -73,6 +74,6 @@ def score(results: Sequence[Result]) -> Scores:
         gate_refusals=dict(Counter(gate for result in results for gate in result.refusals).most_common()),
         calls=sum(result.calls for result in results),
         tokens=sum(result.tokens for result in results),
-        cost_usd=None if None in costs else sum(cost or 0 for cost in costs) / 1_000_000,
+        cost_usd=None if None in costs else sum(cost or 0 for cost in costs) / MICROS,
         results=list(results),
     )

@@ -16,6 +16,7 @@ from askback.explain.views import Asked, Exchange, Explanation, ExplanationPage,
 from askback.inquiries.conduct import Conduct, new_inquiry_id
 from askback.inquiries.inquiry import Inquiry, latest_under, load_inquiry, own_inquiry
 from askback.inquiries.retention import todays_scope
+from askback.paging import page_of
 from askback.people.access import Caller
 from askback.recipes.recipe import Prompt
 from askback.recipes.registry import active_recipe
@@ -56,15 +57,13 @@ def explanations(
     )
     if probe is not None:
         own = own.where(inquiries.c.probe == probe)
-    if cursor is not None:
-        own = own.where(inquiries.c.position < cursor)
     with service.database.read() as connection:
-        rows = connection.execute(own.order_by(inquiries.c.position.desc()).limit(limit + 1)).all()
+        rows, next_cursor = page_of(connection, own, inquiries.c.position, cursor, limit)
     items = []
-    for row in rows[:limit]:
+    for row in rows:
         with suppress(Erased):
             items.append(_view(service, load_inquiry(service.log, "explanation", row.inquiry)))
-    return ExplanationPage(items=items, next_cursor=rows[limit - 1].position if len(rows) > limit else None)
+    return ExplanationPage(items=items, next_cursor=next_cursor)
 
 
 def _answer(service: Service, person: str, question: str, asked: Asked) -> Inquiry:

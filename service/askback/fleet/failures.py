@@ -8,6 +8,7 @@ from sqlalchemy import exists, func, select
 
 from askback.capture.reasons import sentence
 from askback.errors import NotFound
+from askback.paging import page_of
 from askback.people.access import Caller, Permission
 from askback.runs.retrying import retry_if_failed
 from askback.runs.run import Run, load_run
@@ -55,9 +56,8 @@ class Retried(View):
 def failed_runs(service: Service, caller: Caller, cursor: int | None = None, limit: int = 50) -> FailedRuns:
     """The latest first."""
     caller.must(Permission.ADMINISTER)
-    page = select(runs).where(*_FAILED).order_by(runs.c.position.desc()).limit(limit + 1)
     with service.database.snapshot() as connection:
-        rows = connection.execute(page if cursor is None else page.where(runs.c.position < cursor)).all()
+        rows, next_cursor = page_of(connection, select(runs).where(*_FAILED), runs.c.position, cursor, limit)
         codes = connection.execute(select(runs.c.reason, func.count()).where(*_FAILED).group_by(runs.c.reason)).all()
         lanes = connection.execute(select(unfinished.c.lane, func.count()).group_by(unfinished.c.lane)).all()
     return FailedRuns(
@@ -69,9 +69,9 @@ def failed_runs(service: Service, caller: Caller, cursor: int | None = None, lim
                 reason=sentence(row.reason),
                 failed_at=row.finished_at,
             )
-            for row in rows[:limit]
+            for row in rows
         ],
-        next_cursor=rows[limit - 1].position if len(rows) > limit else None,
+        next_cursor=next_cursor,
         by_code=dict(codes),
         unfinished=dict(lanes),
     )

@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy import Row, select, update
 
 from askback.errors import Conflict, Invalid
+from askback.paging import page_of
 from askback.people.access import LOCAL_NAME, Caller, Permission
 from askback.people.accounts import person_row, with_developer
 from askback.people.last_admin import keeps_an_admin
@@ -48,14 +49,10 @@ def list_people(
     caller.must(Permission.ADMINISTER)
     if not f"{cursor}{name}".isprintable():
         raise Invalid("A name has only printable characters.")
-    page = select(people).order_by(people.c.name).limit(limit + 1)
-    if cursor is not None:
-        page = page.where(people.c.name > cursor)
-    if name is not None:
-        page = page.where(people.c.name == name)
+    wanted = select(people) if name is None else select(people).where(people.c.name == name)
     with service.database.read() as connection:
-        found = [_person(row) for row in connection.execute(page)]
-    return PeoplePage(items=found[:limit], next_cursor=found[limit - 1].name if len(found) > limit else None)
+        rows, next_cursor = page_of(connection, wanted, people.c.name, cursor, limit, ascending=True)
+    return PeoplePage(items=[_person(row) for row in rows], next_cursor=next_cursor)
 
 
 def change_person(

@@ -6,6 +6,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from askback.errors import NotFound
+from askback.paging import page_of
 from askback.people.access import Caller, Permission
 from askback.people.names import names_of
 from askback.recipes.files import BUILT_IN
@@ -39,15 +40,14 @@ class Recipes(View):
 def list_recipes(service: Service, caller: Caller, cursor: int | None = None, limit: int = 50) -> Recipes:
     caller.must(Permission.ADMINISTER)
     active, history = active_recipe(service), service.log.stream(ACTIVATIONS)
-    query = select(recipes).order_by(recipes.c.position.desc()).limit(limit + 1)
     with service.database.read() as connection:
-        rows = connection.execute(query if cursor is None else query.where(recipes.c.position < cursor)).all()
+        rows, next_cursor = page_of(connection, select(recipes), recipes.c.position, cursor, limit)
         names = names_of(connection, (recorded.actor for recorded in history))
     items = [
         StoredRecipe(
             **dict(_name(service, row.recipe)), registered_at=row.registered_at, active=row.recipe == active.id
         )
-        for row in rows[:limit]
+        for row in rows
     ]
     activations = [
         Activation(
@@ -63,7 +63,7 @@ def list_recipes(service: Service, caller: Caller, cursor: int | None = None, li
         active=named(active),
         built_in=list(BUILT_IN),
         items=items,
-        next_cursor=rows[limit - 1].position if len(rows) > limit else None,
+        next_cursor=next_cursor,
         activations=activations,
     )
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from sqlalchemy import Row, select
 
 from askback.capture.reasons import sentence
+from askback.paging import page_of
 from askback.people.access import Caller
 from askback.service import Service
 from askback.sessions.session import load_session, snapshot_of
@@ -33,11 +34,9 @@ class SilencePage(View):
 
 def silences(service: Service, caller: Caller, cursor: int | None = None, limit: int = 20) -> SilencePage:
     own = select(runs).where(runs.c.person == caller.id, runs.c.lane.in_(("live", "backfill")))
-    query = own.where(runs.c.verdict == "silent").order_by(runs.c.position.desc()).limit(limit + 1)
     with service.database.read() as connection:
-        rows = connection.execute(query if cursor is None else query.where(runs.c.position < cursor)).all()
-    items = [_silence(service, row) for row in rows[:limit]]
-    return SilencePage(items=items, next_cursor=rows[limit - 1].position if len(rows) > limit else None)
+        rows, next_cursor = page_of(connection, own.where(runs.c.verdict == "silent"), runs.c.position, cursor, limit)
+    return SilencePage(items=[_silence(service, row) for row in rows], next_cursor=next_cursor)
 
 
 def _silence(service: Service, row: Row[Any]) -> Silence:

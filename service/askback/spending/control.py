@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 from sqlalchemy import Connection, func, select
 
+from askback.amounts import MICROS, in_dollars
 from askback.errors import Invalid
 from askback.people.access import Caller, Permission
 from askback.people.accounts import person_named
@@ -134,9 +135,9 @@ def _purse(connection: Connection, person: str | None, now: datetime) -> Purse:
         periods=[
             Standing(
                 period=period,
-                limit_usd=limits[period] / 1e6 if period in limits else None,
-                spent_usd=(use.committed - use.under_way) / 1e6,
-                reserved_usd=use.under_way / 1e6,
+                limit_usd=in_dollars(limits.get(period)),
+                spent_usd=(use.committed - use.under_way) / MICROS,
+                reserved_usd=use.under_way / MICROS,
                 resets_at=end_of(day, period),
             )
             for period, use in zip(_PERIODS, uses, strict=True)
@@ -148,11 +149,11 @@ def _purse(connection: Connection, person: str | None, now: datetime) -> Purse:
 def _rules(connection: Connection) -> list[BudgetRule]:
     named = select(budgets, people.c.name).outerjoin(people, budgets.c.payer == "person:" + people.c.id)
     return [
-        BudgetRule(scope=payer.partition(":")[0], person=name, period=period, limit_usd=amount / 1e6)
+        BudgetRule(scope=payer.partition(":")[0], person=name, period=period, limit_usd=amount / MICROS)
         for payer, period, amount, name in connection.execute(named.order_by(budgets.c.payer, budgets.c.period))
         if name or not payer.startswith("person:")  # An erased person has no name, and spends nothing.
     ]
 
 
 def _micros(dollars: float | None) -> Micros | None:
-    return None if dollars is None else int(Decimal(str(dollars)) * 1_000_000)
+    return None if dollars is None else int(Decimal(str(dollars)) * MICROS)
