@@ -116,7 +116,7 @@ class Locker:
 
     def seal(self, content: str) -> Blob:
         id = self._key_id + secrets.token_hex(8)
-        return Blob(id, self._key_id, seal_text(_blob_key(self._key, id), id, content))
+        return Blob(id, self._key_id, seal_text(blob_key(self._key, id), id, content))
 
     def read(self, ref: BlobRef) -> str:
         content = self.read_all([ref]).get(ref)
@@ -132,7 +132,7 @@ class Locker:
         wanted = {ref.id: ref for ref in refs}
         with self._database.read() as connection:
             rows = _BLOBS.all(connection, key=self._key_id, ids=wanted)
-        return [Disclosure(wanted[id], ciphertext, _blob_key(self._key, id)) for id, ciphertext in rows]
+        return [Disclosure(wanted[id], ciphertext, blob_key(self._key, id)) for id, ciphertext in rows]
 
 
 class Vault:
@@ -179,7 +179,7 @@ class Vault:
         if found.ciphertext is None:
             raise Erased(ref.id)
         key = unseal(owner_key, found.scope_id, found.scope_wrapped)
-        return Disclosure(ref, found.ciphertext, _blob_key(key, ref.id)).open()
+        return Disclosure(ref, found.ciphertext, blob_key(key, ref.id)).open()
 
     def disclose(self, owner: str, refs: Iterable[BlobRef]) -> list[Disclosure]:
         """Those of the blobs that are this owner's and still there, whichever scope each is in."""
@@ -237,7 +237,7 @@ class Vault:
         return unseal(self.masters.named(found.master), found.id, found.wrapped), found
 
 
-def _blob_key(scopes_key: bytes, blob: str) -> bytes:
+def blob_key(scopes_key: bytes, blob: str) -> bytes:
     return _mac(scopes_key, blob.encode())
 
 

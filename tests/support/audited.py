@@ -16,7 +16,7 @@ from askback_events.errors import DamagedBlob
 from askback_events.merkle import Frontier
 from askback_events.schema import blobs, events, head, keys
 from askback_events.sealing import unseal, unseal_text
-from askback_events.vault import Locker
+from askback_events.vault import blob_key
 from tests.support.world import open_world
 
 
@@ -72,9 +72,7 @@ def recoverable(world):
             wrapping.append(opened[row.id])
     for row in sealed:
         if row.key in opened:
-            found.append(
-                unseal_text(Locker(None, row.key, opened[row.key], None)._key_of(row.id), row.id, row.ciphertext)
-            )
+            found.append(unseal_text(blob_key(opened[row.key], row.id), row.id, row.ciphertext))
     return "\n".join([*found, on_disk(world).decode(errors="replace")])
 
 
