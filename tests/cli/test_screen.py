@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from askback.cli.main import run
-from askback.cli.screen import progress
+from askback.cli.screen import markdown, progress, show, table
 from tests.support.programs import askback
 
 _LOAD_EVERY_COMMAND = "import sys; from askback.cli.main import _app; _app('--help'); print(*sys.modules)"
@@ -29,6 +29,17 @@ def test_progress_is_drawn_only_on_a_terminal(monkeypatch, is_terminal):
         advance(2, 5)
 
     assert ("2/5" in stderr.getvalue()) == is_terminal
+
+
+def test_no_control_character_gets_through_a_table_cell_or_by_markdowns_own_decoding(capsys):
+    cells = table("name")
+    cells.add_row("a\x1b[2Jb")
+
+    show(cells, markdown("<http://a/%1Bc> and &#x202e;"))
+
+    shown = capsys.readouterr().out
+    assert shown.count("\ufffd") == 3
+    assert not set(shown) & {"\x1b", "\u202e"}
 
 
 def test_a_file_on_standard_output_is_utf_8_whatever_the_platform(monkeypatch):

@@ -26,9 +26,15 @@ _WIDEST = 110
 
 def show(*parts: Part, stderr: bool = False, end: str = "\n") -> None:
     """One under another."""
+    from rich.segment import Segment, Segments
+    from rich.text import Text
+
     console = _console(stderr)
     for part in parts:
-        console.print(text(part) if isinstance(part, str) else part, end=end)
+        if isinstance(part, str | Text):
+            console.print(text(part) if isinstance(part, str) else part, end=end)
+        else:  # Filtered once drawn, since Markdown turns `&#x202e;` into the character.
+            console.print(Segments(Segment(printable(each.text), each.style) for each in console.render(part)))
 
 
 def warn(warnings: Iterable[str]) -> None:
