@@ -42,7 +42,7 @@ def serving_a_probe(database_url=None):
 
 
 def _compared(name, database_url, quick):
-    rounds, requests = (2, 200) if quick else (5, 400)
+    rounds, requests = (2, 200) if quick else (15, 400)
     with ExitStack() as stack:
         ours, token, probe = stack.enter_context(serving_a_probe(database_url))
         ports = int(ours.url.rpartition(":")[2]), stack.enter_context(_bare(ours.database_url, probe))

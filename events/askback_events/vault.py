@@ -17,7 +17,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, literal_column, select, update
 
 from askback_events.database import Database, insert_if_absent
 from askback_events.driver import Query, among
@@ -33,15 +33,23 @@ DEPLOYMENT = "deployment"
 _OWN_SCOPE = ""
 _KEY_ID_LENGTH = 24
 
-_own, _scoped = keys.alias("own"), keys.alias("scoped")
-# One row: the owner's key and, as far as they are there, the scope's key and one of its blobs.
-_CHAIN = Query(
-    select(_own.c.id, _own.c.wrapped, _own.c.master)
-    .add_columns(_scoped.c.id.label("scope_id"), _scoped.c.wrapped.label("scope_wrapped"), blobs.c.ciphertext)
-    .outerjoin_from(_own, _scoped, (_scoped.c.owner == _own.c.owner) & (_scoped.c.scope == bindparam("scope")))
-    .outerjoin(blobs, (blobs.c.id == bindparam("blob")) & (blobs.c.key == _scoped.c.id))
-    .where(_own.c.owner == bindparam("owner"), _own.c.scope == _OWN_SCOPE)
-)
+
+def with_keys(
+    query: Select[Any], owner: ColumnElement[str], scope: ColumnElement[str], blob: ColumnElement[str]
+) -> Select[Any]:
+    """Adds to each row, as far as they are there, an owner's key, the key of a scope, and a blob of that scope."""
+    own, scoped = keys.alias("own"), keys.alias("scoped")
+    return (
+        query.add_columns(own.c.master, own.c.id.label("own_id"), own.c.wrapped.label("own_wrapped"))
+        .add_columns(scoped.c.id.label("scope_id"), scoped.c.wrapped.label("scope_wrapped"), blobs.c.ciphertext)
+        .outerjoin(own, (own.c.owner == owner) & (own.c.scope == _OWN_SCOPE))
+        .outerjoin(scoped, (scoped.c.owner == owner) & (scoped.c.scope == scope))
+        .outerjoin(blobs, (blobs.c.id == blob) & (blobs.c.key == scoped.c.id))
+    )
+
+
+_one_row = select(literal_column("1").label("one")).subquery()
+_KEYS = Query(with_keys(select().select_from(_one_row), bindparam("owner"), bindparam("scope"), bindparam("blob")))
 _BLOBS = Query(select(blobs.c.id, blobs.c.ciphertext).where(blobs.c.key == bindparam("key"), among(blobs.c.id, "ids")))
 _ADD_KEY = Query(insert_if_absent(keys))
 
@@ -173,9 +181,9 @@ class Vault:
         key = unseal(owner_key, found.scope_id, found.scope_wrapped)
         return Locker(self.database, found.scope_id, key, Fingerprints(owner_key))
 
-    def read(self, owner: str, scope: str, ref: BlobRef) -> str:
-        """One blob, in one visit to the database."""
-        owner_key, found = self._find(owner, scope, ref.id)
+    def read(self, owner: str, scope: str, ref: BlobRef, *, row: Any = None) -> str:
+        """One blob, in one visit to the database. A row of a query `with_keys` saves even that."""
+        owner_key, found = self._find(owner, scope, ref.id, row)
         if found.ciphertext is None:
             raise Erased(ref.id)
         key = unseal(owner_key, found.scope_id, found.scope_wrapped)
@@ -221,20 +229,22 @@ class Vault:
         connection.execute(delete(keys).where(*doomed))
         return deleted.rowcount
 
-    def _find(self, owner: str, scope: str, blob: str = "") -> tuple[bytes, Any]:
-        """The owner's key, unwrapped, and the row of `_CHAIN`."""
+    def _find(self, owner: str, scope: str, blob: str = "", row: Any = None) -> tuple[bytes, Any]:
+        """The owner's key, unwrapped, and the row that it came in."""
         try:
-            return self._unwrap(owner, scope, blob)
+            return self._unwrap(owner, row or self._fetch(owner, scope, blob))
         except UnknownMasterKey:
             # A rotation may have retired that key between the reading of the row and of the file.
-            return self._unwrap(owner, scope, blob)
+            return self._unwrap(owner, self._fetch(owner, scope, blob))
 
-    def _unwrap(self, owner: str, scope: str, blob: str) -> tuple[bytes, Any]:
+    def _fetch(self, owner: str, scope: str, blob: str) -> Any:
         with self.database.read() as connection:
-            found = _CHAIN.first(connection, owner=owner, scope=scope, blob=blob)
-        if found is None:
+            return _KEYS.first(connection, owner=owner, scope=scope, blob=blob)
+
+    def _unwrap(self, owner: str, row: Any) -> tuple[bytes, Any]:
+        if row.own_id is None:
             raise Erased(owner)
-        return unseal(self.masters.named(found.master), found.id, found.wrapped), found
+        return unseal(self.masters.named(row.master), row.own_id, row.own_wrapped), row
 
 
 def blob_key(scopes_key: bytes, blob: str) -> bytes:

@@ -173,3 +173,9 @@ def test_a_request_for_the_next_probe_that_waits_for_the_log_holds_up_no_other(w
             assert second.get("/v1/probes/next").json()["reason"] == "never_captured"
             assert not showing.done()
         assert showing.result().json()["probe_id"] == probe
+
+
+@pytest.mark.parametrize("path", ["/v1/probes/next", "/v1/probes"])
+def test_the_token_is_checked_before_the_address(world, path):
+    assert refused(world.http().get(f"{path}?x=%00")) == 401
+    assert refused(world.http(world.person("ada")).get(f"{path}?x=%00")) == 422

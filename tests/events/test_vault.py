@@ -1,9 +1,12 @@
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import literal, select, update
 
+from askback.people.tables import people
 from askback_events.command import Command
+from askback_events.driver import Query
 from askback_events.errors import DamagedBlob, Erased, StoreError
 from askback_events.schema import blobs
+from askback_events.vault import with_keys
 
 WORDS = "a NUL \x00, 日本語, and the marker zebra-crossing"
 
@@ -43,6 +46,22 @@ def test_a_blob_that_was_replaced_is_refused(world):
         locker.read(blob.ref)
     with pytest.raises(DamagedBlob):
         world.service.vault.read(world.me.id, "one", blob.ref)
+
+
+def test_a_row_that_brought_its_keys_is_read_even_if_they_were_rotated_since(each_world):
+    service, me = each_world.service, each_world.me
+    _, blob = stored(each_world, "one")
+    joined = with_keys(select(people.c.name).where(people.c.id == me.id), people.c.id, literal("one"), literal(blob.id))
+    with service.database.read() as connection:
+        row = Query(joined).first(connection)
+    assert service.vault.read(me.id, "one", blob.ref, row=row) == WORDS
+
+    service.vault.masters.begin_rotation()
+    with service.database.write() as connection:
+        service.vault.rewrap(connection, 100)
+    service.vault.masters.end_rotation()
+
+    assert service.vault.read(me.id, "one", blob.ref, row=row) == WORDS
 
 
 @pytest.mark.parametrize(("content", "said"), [(None, "is missing"), ("ab" * 32, "is not the master key")])

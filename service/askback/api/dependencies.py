@@ -1,6 +1,5 @@
 """What a route is handed: the service, and the caller that the credential names."""
 
-import threading
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Annotated, Any, TypeVar
@@ -25,9 +24,6 @@ bearer = HTTPBearer(auto_error=False, description="A token from `askback user ad
 _CHECKED_AT_ONCE = 50_000
 """A larger body is checked off the event loop."""
 
-_PATIENCE_SECONDS = 0.02
-"""How long a quick request waits for its turn. So one that is held up, as by the log's lock, holds up no other."""
-
 
 class _Guarded(APIRoute):
     """FastAPI parses a body before it runs any dependency, which would let a stranger have 8 MB parsed."""
@@ -41,9 +37,10 @@ class _Guarded(APIRoute):
         admits_itself = any(each.call is _as_caller for each in self.dependant.dependencies)
 
         async def guarded(request: Request) -> Response:
-            if not admits_itself:
+            has_nul = "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]
+            if has_nul or not admits_itself:
                 request.state.caller = await run_in_threadpool(await _admission(request))
-            if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+            if has_nul:
                 raise Invalid("An address cannot hold a NUL.")
             if self.body_field:
                 await _check_body(request)
@@ -59,23 +56,12 @@ async def _admission(request: Request) -> Callable[[], Caller]:
 
 
 class _AsCaller:
-    _turn = threading.Lock()
-
     def __init__(self, service: Service, admit: Callable[[], Caller]) -> None:
         self._service = service
         self._admit = admit
 
     async def __call__(self, use_case: Callable[[Service, Caller], T]) -> T:
-        return await run_in_threadpool(self._in_turn, use_case)
-
-    def _in_turn(self, use_case: Callable[[Service, Caller], T]) -> T:
-        """Threads that overlap trade Python's lock at every call to the database, which costs more than it gains."""
-        has_turn = self._turn.acquire(timeout=_PATIENCE_SECONDS)
-        try:
-            return use_case(self._service, self._admit())
-        finally:
-            if has_turn:
-                self._turn.release()
+        return await run_in_threadpool(lambda: use_case(self._service, self._admit()))
 
 
 async def _as_caller(request: Request) -> _AsCaller:

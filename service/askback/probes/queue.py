@@ -21,6 +21,7 @@ from askback_events.driver import Query
 from askback_events.errors import Erased
 from askback_events.streams.probe import ProbeServed
 from askback_events.trace import BlobRef
+from askback_events.vault import with_keys
 from askback_projections.folds.history import probes
 from askback_projections.folds.pace import mutes, snoozes
 from askback_projections.folds.pending import pending
@@ -29,12 +30,13 @@ from askback_projections.folds.runs import runs, unfinished
 _PERSON = bindparam("person", type_=Text)
 _HUSHED = exists().where(snoozes.c.person == _PERSON) | exists().where(mutes.c.person == _PERSON)
 """Whether there is a snooze or a mute to look up. Most people have neither, and are spared two reads."""
-_QUEUED = Query(
+_queued = (
     select(pending, probes.c.area, probes.c.follows, _HUSHED.label("hushed"))
     .join(probes, probes.c.probe == pending.c.probe)
     .where(pending.c.person == _PERSON)
     .order_by(pending.c.probe)
 )
+_QUEUED = Query(with_keys(_queued, pending.c.person, pending.c.session, pending.c.content_id))
 _LAST_CAPTURE = Query(
     select(runs.c.session, runs.c.verdict, runs.c.reason)
     .where(runs.c.person == _PERSON, runs.c.replay.is_(None), runs.c.follows.is_(None))
@@ -114,7 +116,7 @@ def next_probe(service: Service, caller: Caller) -> NextProbe | EmptyQueue:
     rows = [row for row in live if not quiet.mutes(row.mechanism, row.area)]
     for place, row in enumerate(rows):
         with suppress(Erased):
-            content = service.vault.read(caller.id, row.session, BlobRef(row.content_id, row.content_sha256))
+            content = service.vault.read(caller.id, row.session, BlobRef(row.content_id, row.content_sha256), row=row)
             if row.served or _serve(service, caller, row.probe):
                 return _view(row, Minted.model_validate_json(content), len(rows) - place)
     if len(rows) < len(live):
