@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_MET = {True: "yes", False: "NO", None: ""}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -10,13 +12,14 @@ class Row:
     measured: str
     ratio: float
     target: str
-    met: bool
+    met: bool | None
+    """None where there is no target."""
 
 
 def table(rows: Iterable[Row]) -> str:
     """The rows as Markdown, which also reads well in a terminal."""
     lines = [("Work", "Measured", "Ratio", "Target", "Met")]
-    lines += [(row.work, row.measured, f"{row.ratio:.2f}", row.target, "yes" if row.met else "NO") for row in rows]
+    lines += [(row.work, row.measured, f"{row.ratio:.2f}", row.target, _MET[row.met]) for row in rows]
     widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
     ruled = [lines[0], tuple("-" * width for width in widths), *lines[1:]]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in ruled)

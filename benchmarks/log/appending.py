@@ -56,7 +56,7 @@ def rows(cluster: Cluster, quick: bool) -> Iterator[Row]:
     work = f"Append, PostgreSQL, {WRITERS} writers"
     yield Row(work, f"{ours:,.0f} events/s; {peer}", ours / theirs, "at least 3", ours >= 3 * theirs)
     for variant, figure in (("with no projections or jobs", unfolded), ("with guards too", guarded)):
-        yield Row(f"{work}, {variant}", f"{figure:,.0f} events/s", figure / theirs, "none", True)
+        yield Row(f"{work}, {variant}", f"{figure:,.0f} events/s", figure / theirs, "none", None)
 
 
 def events_a_second(append: Callable[[Command], object], sessions: Sequence[Session]) -> float:

@@ -65,7 +65,7 @@ def _rows(service: Service, kind: str, quick: bool) -> Iterator[Row]:
     yield Row(f"{work} eventsourcing, batched", measured(batched), ours / batched, "over 1", ours > batched)
     yield Row(f"{work} a raw scan", measured(scan), ours / scan, "at least 0.2", ours >= 0.2 * scan)
     if one_by_one:
-        yield Row(f"{work} eventsourcing's runner", measured(one_by_one), ours / one_by_one, "none", True)
+        yield Row(f"{work} eventsourcing's runner", measured(one_by_one), ours / one_by_one, "none", None)
 
 
 def _pages(database: Database, query: str, size: int) -> Iterator[list[tuple]]:
