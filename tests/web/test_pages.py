@@ -8,6 +8,7 @@ from askback import web
 from askback.audit.access import looks_at_me
 from askback.audit.bundles.bundle import check_bundle
 from askback.audit.erasure.erasing import erase, forget
+from askback.audit.export import Account, ExportPage
 from askback.audit.proofs.tree import signer
 from askback.people.directory import list_people
 from askback.probes.history import past_probe
@@ -183,6 +184,19 @@ def test_the_bundle_checks_out_and_the_export_is_whole(world, console):
     own = [recorded.position for recorded in world.events() if recorded.person == world.me.id]
     assert len(own) > 100, "more than one page"
     assert [event["position"] for event in visitor.submit("/export").json()["items"]] == own
+
+
+def test_the_download_leaves_out_a_text_that_only_a_later_page_withholds(world, console, monkeypatch):
+    blank = {"person": Account(id=world.me.id, name="local", roles=[]), "items": [], "erased": []}
+    pages = {
+        None: ExportPage(**blank, contents={"shared": "the key", "own": "words"}, withheld=[], next_cursor=1),
+        1: ExportPage(**blank, contents={}, withheld=["shared"], next_cursor=None),
+    }
+    monkeypatch.setattr("askback.web.pages.privacy.export", lambda service, caller, cursor=None: pages[cursor])
+
+    saved = console.visit().submit("/export").json()
+
+    assert (saved["contents"], saved["withheld"]) == ({"own": "words"}, ["shared"])
 
 
 def test_a_session_is_erased_from_its_page(world, console):

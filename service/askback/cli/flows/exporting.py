@@ -4,34 +4,21 @@ import json
 from pathlib import Path
 
 from askback.agents.saving import save
+from askback.audit.export_file import joined
 from askback.cli.output import Json
 from askback.cli.screen import progress
 from askback.client.connect import Client, Query
 
 
 def everything_held(client: Client) -> Json:
-    events: list[Json] = []
-    contents: dict[str, str] = {}
-    withheld: set[str] = set()
-    erased: set[str] = set()
+    pages: list[Json] = []
     with progress("Reading events") as advance:
-        cursor = 0
+        cursor, read = 0, 0
         while cursor is not None:
-            page = client.get("/v1/export", cursor=cursor)
-            events += page["items"]
-            contents |= page["contents"]
-            withheld.update(page["withheld"])
-            erased.update(page["erased"])
-            cursor = page["next_cursor"]
-            advance(len(events), None)
-    return {
-        "person": page["person"],
-        "events": events,
-        # Two runs may share a blob, and only one of them be withheld.
-        "contents": {id: text for id, text in contents.items() if id not in withheld},
-        "withheld": sorted(withheld),
-        "erased": sorted(erased),
-    }
+            pages.append(client.get("/v1/export", cursor=cursor))
+            cursor, read = pages[-1]["next_cursor"], read + len(pages[-1]["items"])
+            advance(read, None)
+    return joined(pages, events_as="events")
 
 
 def export_bundle(client: Client, path: str, file: Path, **query: Query) -> Json:

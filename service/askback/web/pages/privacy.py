@@ -1,12 +1,12 @@
 """Who has seen what is kept about a person, and their own copy of it."""
 
 import json
-from typing import Any
 
 from fastapi import APIRouter, Response
 
 from askback.audit.access import looks_at_me
 from askback.audit.export import export
+from askback.audit.export_file import joined
 from askback.web.page import Cursor, ThePage, download
 
 router = APIRouter()
@@ -20,12 +20,8 @@ def privacy(page: ThePage, cursor: Cursor = None) -> Response:
 
 @router.post("/export")
 def export_all(page: ThePage) -> Response:
-    part = export(page.service, page.caller)
-    whole: dict[str, Any] = part.model_dump(mode="json", exclude={"next_cursor"})
-    while part.next_cursor is not None:
-        part = export(page.service, page.caller, part.next_cursor)
-        whole["items"] += [event.model_dump(mode="json") for event in part.items]
-        whole["contents"] |= part.contents
-        whole["withheld"] += part.withheld
-        whole["erased"] += part.erased
+    parts = [export(page.service, page.caller)]
+    while parts[-1].next_cursor is not None:
+        parts.append(export(page.service, page.caller, parts[-1].next_cursor))
+    whole = joined((part.model_dump(mode="json") for part in parts), events_as="items")
     return download(json.dumps(whole, indent=2), "askback-export.json")
