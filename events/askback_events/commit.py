@@ -47,12 +47,7 @@ class Commit:
 
     def write(self, commands: Sequence[Command]) -> list[Result]:
         self._look_up(commands)
-        results = []
-        for done, command in enumerate(commands, start=1):
-            results.append(self._result_of(command))
-            if command.effect and any(later.blobs for later in commands[done:]):
-                self._flush()
-                self._look_up(commands[done:])  # The effect may have destroyed a key.
+        results = [self._result_of(command, commands[done:]) for done, command in enumerate(commands, start=1)]
         self._flush()
         return results
 
@@ -65,7 +60,7 @@ class Commit:
         self._versions = {stream: version for stream, version in found if version is not None}
         self._living_keys = {key for key, version in found if version is None}
 
-    def _result_of(self, command: Command) -> Result:
+    def _result_of(self, command: Command, later: Sequence[Command]) -> Result:
         if command.key and (earlier := self._recorded_under(command.key)):
             return earlier
         if refusal := self._refusal(command):
@@ -74,6 +69,8 @@ class Commit:
         if command.effect:
             self._flush()
             command.effect(self._connection)
+            if any(each.blobs for each in later):
+                self._look_up(later)  # The effect may have destroyed a key.
         return recorded
 
     def _recorded_under(self, key: str) -> list[Recorded[Event]]:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -36,6 +36,10 @@ class Database:
             raise
         except (exc.DBAPIError, exc.TimeoutError) as error:
             raise StoreError(self._explain(error)) from None
+
+    def lone_write(self) -> AbstractContextManager[Connection]:
+        """For one statement, which is a transaction by itself and so needs no BEGIN or COMMIT."""
+        return self.read()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

@@ -173,7 +173,7 @@ class Vault:
     def locker(self, owner: str, scope: str, *, create: bool = False) -> Locker:
         owner_key, found = self._find(owner, scope)
         if found.scope_id is None and create:
-            with self.database.read() as connection:  # One statement, so it needs no transaction.
+            with self.database.lone_write() as connection:
                 _add_key(connection, owner, scope, wrapping=owner_key, master=None)
             owner_key, found = self._find(owner, scope)
         if found.scope_id is None:

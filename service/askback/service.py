@@ -46,7 +46,7 @@ class Service:
 
     @cached_property
     def prices(self) -> Prices:
-        return Prices.from_file(self.settings.prices_file) if self.settings.prices_file else Prices()
+        return Prices.from_file(self.settings.prices_file)
 
     @cached_property
     def backend(self) -> Callable[[BackendName, str | None], Backend]:

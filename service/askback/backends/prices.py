@@ -56,8 +56,10 @@ class Prices:
         self._overrides = dict(overrides)
 
     @classmethod
-    def from_file(cls, path: Path) -> Self:
-        """Reads a TOML file that has one table for each model."""
+    def from_file(cls, path: Path | None) -> Self:
+        """Reads a TOML file that has one table for each model. With none, only the built-in prices hold."""
+        if path is None:
+            return cls()
         return cls({model: _price(path, model, entry) for model, entry in _tables(path).items()})
 
     def cost(self, model: str, tokens: Tokens) -> Micros | None:

@@ -55,6 +55,12 @@ def list_people(
     return PeoplePage(items=[_person(row) for row in rows], next_cursor=next_cursor)
 
 
+def find_person(service: Service, caller: Caller, id: str) -> Person:
+    """Anyone else is refused before the id is looked up, so that they cannot learn which ids exist."""
+    caller.must(Permission.ADMINISTER)
+    return _person(person_row(service, id))
+
+
 def change_person(
     service: Service, caller: Caller, id: str, *, roles: Collection[Role] | None = None, disabled: bool | None = None
 ) -> Person:

@@ -49,7 +49,7 @@ def leased(service: Service, run: str) -> Iterator[int | None]:
 
     def release() -> bool:
         with suppress(StoreError):
-            with service.database.read() as connection:
+            with service.database.lone_write() as connection:
                 _RELEASE.all(connection, id=run, ours=holder)
             return True
         return False
@@ -62,7 +62,7 @@ def leased(service: Service, run: str) -> Iterator[int | None]:
 
     def renew() -> None:
         while not released.wait(TERM.total_seconds() / 3):
-            with suppress(StoreError), service.database.read() as connection:
+            with suppress(StoreError), service.database.lone_write() as connection:
                 _RENEW.all(connection, id=run, ours=holder, later=service.now() + TERM)
 
     threading.Thread(target=renew, name=f"lease {run}", daemon=True).start()
@@ -90,7 +90,7 @@ def has_died(holder: str) -> bool:
 
 def _take(service: Service, run: str, holder: str) -> int | None:
     now = service.now()
-    with service.database.read() as connection:
+    with service.database.lone_write() as connection:
         if _TAKE.first(connection, run=run, holder=holder, until=now + TERM, takeovers=0):
             return 0
     with service.database.write() as connection:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from askback.amounts import MICROS
 from askback.backends.prices import Prices
 from askback.capture.model_author import MOST_CALLS
 from askback.people.access import Caller
@@ -52,7 +53,7 @@ def estimate_backfill(service: Service, caller: Caller, asked: Outlines) -> Back
         standing = _standing(service, caller.id, outline)
         micros = cost_range(recipe, service.prices, outline.size) if standing in WOULD_BE_READ else (0, 0)
         # Of a session that was begun before, any part may already be paid for.
-        usd = micros and (micros[0] / 1e6 if standing == "new" else 0, micros[1] / 1e6)
+        usd = micros and (micros[0] / MICROS if standing == "new" else 0, micros[1] / MICROS)
         estimates.append(SessionEstimate(standing=standing, usd=usd))
     return BackfillEstimate(recipe=recipe.settings.name, backend=recipe.settings.backend, sessions=estimates)
 
@@ -76,6 +77,7 @@ def cost_range(recipe: Recipe, prices: Prices, size: int) -> tuple[Micros, Micro
         if ceiling is None:
             return None
         high += calls[name] * ceiling
+    # A model on this machine has a ceiling of zero, even if the table gives it a price.
     return None if low is None else (min(low, high), high)
 
 

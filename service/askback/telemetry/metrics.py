@@ -11,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
+from askback.amounts import MICROS
 from askback.fleet.rota import LANES
 from askback.runs.leases import leases
 from askback.service import Service
@@ -32,7 +33,7 @@ _COUNTERS = {
     "faults": ("askback_stage_faults", "Attempts at a stage that failed.", ["stage", "fault"], 1),
     "calls": ("askback_model_calls", "Model calls, by whether their cost is known.", ["account", "cost"], 1),
     "tokens": ("askback_tokens", "Tokens billed.", ["account", "kind"], 1),
-    "spend": ("askback_spend_usd", "The known cost of model calls.", ["account", "backend"], 1e6),
+    "spend": ("askback_spend_usd", "The known cost of model calls.", ["account", "backend"], MICROS),
 }
 
 
@@ -108,8 +109,8 @@ def _budgets(connection: Connection, now: datetime) -> Iterator[Metric]:
     used = GaugeMetricFamily("askback_budget_used_usd", "How much of it is spent or set aside.", labels=["period"])
     limits = limits_on(connection, ["deployment"], now.date(), None)
     for limit, use in zip(limits, uses_of(connection, [limit.heading for limit in limits], now), strict=True):
-        most.add_metric([str(limit.period)], limit.amount / 1e6)
-        used.add_metric([str(limit.period)], use.committed / 1e6)
+        most.add_metric([str(limit.period)], limit.amount / MICROS)
+        used.add_metric([str(limit.period)], use.committed / MICROS)
     yield from (most, used)
 
 

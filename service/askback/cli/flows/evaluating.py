@@ -2,6 +2,7 @@
 
 import io
 
+from askback.amounts import MICROS, in_dollars
 from askback.backends.prices import Prices
 from askback.cli.output import Json
 from askback.cli.screen import progress
@@ -30,13 +31,13 @@ def evaluated(
 ) -> tuple[Json, Scores | None]:
     """The report, and the scores if it ran."""
     settings = read_settings()
-    most = ceiling(recipe, chosen, Prices.from_file(settings.prices_file) if settings.prices_file else Prices())
+    most = ceiling(recipe, chosen, Prices.from_file(settings.prices_file))
     report: Json = {
         "recipe": recipe.id,
         "recipe_name": recipe.settings.name,
         "set": chosen.id,
         "cases": len(chosen.cases),
-        "ceiling_usd": None if most is None else most / 1_000_000,
+        "ceiling_usd": in_dollars(most),
         "ran": may_spend or not recipe.prompts,
     }
     if not report["ran"]:
@@ -61,7 +62,7 @@ def _scores(settings: Settings, recipe: Recipe, chosen: ExampleSet, budget: floa
     results = []
     with progress("Evaluating") as advance:
         advance(0, len(chosen.cases))
-        for result in try_cases(settings, recipe, chosen, None if budget is None else int(budget * 1_000_000)):
+        for result in try_cases(settings, recipe, chosen, None if budget is None else int(budget * MICROS)):
             results.append(result)
             advance(len(results), len(chosen.cases))
     return score(results)

@@ -9,8 +9,7 @@ from askback.audit.erasure.erasing import erase
 from askback.errors import Invalid
 from askback.people.access import LOCAL_NAME
 from askback.people.accounts import add_person
-from askback.people.directory import change_person, list_people
-from askback.people.lookup import find_person
+from askback.people.directory import change_person, find_person, list_people
 from askback.people.tokens import issue_token, list_tokens, revoke_token
 from askback.view import View
 from askback.web.page import Page, ThePage, go
